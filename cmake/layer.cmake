@@ -1,0 +1,34 @@
+# The language, warnings and floating-point rules of everything the project compiles.
+function(prim_compile_options target)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  set_target_properties(${target} PROPERTIES CXX_EXTENSIONS OFF POSITION_INDEPENDENT_CODE ON)
+  # Contraction is off so that a*b+c rounds the same way under every compiler; fma is written out.
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
+    "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-semantic-interposition>"
+    "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O2>"
+    "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${PRIM_WERROR}>>:-Werror>")
+endfunction()
+
+# prim_layer(NAME SOURCES ... USES ...) makes the library prim::NAME from the current folder.
+#
+# Its headers are reachable as <prim/NAME/...> through a folder of its own, so a layer that includes
+# from one it does not list under USES fails to compile.
+function(prim_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
+  add_library(prim_${name} STATIC ${arg_SOURCES})
+  add_library(prim::${name} ALIAS prim_${name})
+  set_target_properties(prim_${name} PROPERTIES EXPORT_NAME ${name})
+  prim_compile_options(prim_${name})
+
+  set(root ${PROJECT_BINARY_DIR}/include/${name})
+  file(MAKE_DIRECTORY ${root}/prim)
+  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${root}/prim/${name} SYMBOLIC)
+  target_include_directories(prim_${name} PUBLIC
+    $<BUILD_INTERFACE:${root}> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+  list(TRANSFORM arg_USES PREPEND prim::)
+  target_link_libraries(prim_${name} PUBLIC ${arg_USES})
+
+  install(TARGETS prim_${name} EXPORT prim)
+  install(DIRECTORY ./ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/prim/${name} FILES_MATCHING PATTERN "*.h")
+endfunction()
