@@ -1,0 +1,49 @@
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(hwy REQUIRED)
+
+prim_layer(kernels USES ir SOURCES
+  device.cpp kernel.cpp plan.cpp
+  cpu/machine.cpp cpu/map.cpp cpu/reduce.cpp cpu/rows.cpp cpu/sequence.cpp)
+target_link_libraries(prim_kernels PRIVATE OpenMP::OpenMP_CXX)
+if(avx2 IN_LIST PRIM_ISAS)
+  target_compile_definitions(prim_kernels PRIVATE PRIM_HAS_X86)
+endif()
+
+# The families of ops/catalogue.h. Family is declared in ops/family.h.
+set(families Arithmetic Elementary Functions Gated Logistic Norms Piecewise Softmaxes)
+
+# Writes a source for each family from `template`, and lists them in `result`.
+function(prim_family_sources result template)
+  get_filename_component(suffix ${template} NAME_WLE)
+  get_filename_component(suffix ${suffix} LAST_EXT)
+  foreach(Family IN LISTS ARGN)
+    string(TOLOWER ${Family} family)
+    configure_file(${template} ${family}${suffix} @ONLY)
+    list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/${family}${suffix})
+  endforeach()
+  set(${result} ${sources} PARENT_SCOPE)
+endfunction()
+
+set(lane_families ${families})
+list(REMOVE_ITEM lane_families Arithmetic)
+prim_family_sources(lane_sources cpu/isa/family.cpp.in ${lane_families})
+prim_isa_sources(prim_kernels cpu/isa/arithmetic.cpp cpu/isa/moves.cpp ${lane_sources})
+foreach(isa IN LISTS PRIM_ISAS)
+  # Only the headers of Eigen and Highway are used.
+  target_include_directories(prim_kernels_${isa} SYSTEM PRIVATE
+    $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>
+    $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
+  target_compile_definitions(prim_kernels_${isa} PRIVATE HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+  # Optimised in every configuration, so that no helper of the standard library is left out of line. Without
+  # traps to preserve, which changes no value, loops with selects can be vectorised.
+  target_compile_options(prim_kernels_${isa} PRIVATE -O2 -fno-trapping-math)
+endforeach()
+# Highway's least vector targets; below them it works one element at a time.
+if(avx2 IN_LIST PRIM_ISAS)
+  target_compile_options(prim_kernels_portable PRIVATE -mssse3)
+endif()
+# GCC 12 takes the deliberately undefined vectors inside its own AVX-512 intrinsics for mistakes.
+if(avx512 IN_LIST PRIM_ISAS AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  target_compile_options(prim_kernels_avx512 PRIVATE -Wno-maybe-uninitialized -Wno-uninitialized)
+endif()

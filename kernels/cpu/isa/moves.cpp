@@ -1,0 +1,94 @@
+// The loops that copy, convert and select. Most conversions are plain loops over a granule, which compilers
+// vectorise.
+#include "prim/kernels/cpu/isa/lanes.h"
+#include "prim/kernels/element.h"
+
+namespace prim::cpu::PRIM_ISA {
+namespace {
+
+template <class To, class From>
+PRIM_INLINE void convert_granule(const From* from, To (&to)[granule]) {
+  if constexpr (std::is_same_v<To, From>) {
+    for (int64_t j = 0; j < granule; ++j) to[j] = from[j];
+  } else {
+    for (int64_t j = 0; j < granule; ++j) to[j] = convert_element<To>(from[j]);
+  }
+}
+
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+// Highway converts f16 with F16C here. Its emulation elsewhere truncates.
+using HalfTag = hn::Rebind<hwy::float16_t, FullVector<float>>;
+
+PRIM_INLINE void convert_granule(const Half* from, float (&to)[granule]) {
+  PRIM_UNROLL
+  for (int64_t j = 0; j < granule; j += Lanes<float>::width) {
+    const auto halves = hn::LoadU(HalfTag(), reinterpret_cast<const hwy::float16_t*>(from + j));
+    hn::StoreU(hn::PromoteTo(FullVector<float>(), halves), FullVector<float>(), to + j);
+  }
+}
+
+PRIM_INLINE void convert_granule(const float* from, Half (&to)[granule]) {
+  PRIM_UNROLL
+  for (int64_t j = 0; j < granule; j += Lanes<float>::width) {
+    const auto halves = hn::DemoteTo(HalfTag(), Lanes<float>::load(from + j).raw);
+    hn::StoreU(halves, HalfTag(), reinterpret_cast<hwy::float16_t*>(to + j));
+  }
+}
+#endif
+
+template <class To, class From>
+void convert(const Block& work) {
+  const Block block = work;
+  for (int64_t i = 0; i < block.count; i += granule) {
+    To results[granule];
+    convert_granule(input_at<From>(block, 0, i), results);
+    store_granule(results, output_at<To>(block, 0, i), block.stream);
+  }
+}
+
+template <class Bits>
+void where(const Block& work) {
+  const Block block = work;
+  const hn::CappedTag<Bits, granule> tag;
+  const hn::Rebind<uint8_t, decltype(tag)> byte_tag;
+  for (int64_t i = 0; i < block.count; i += granule) {
+    Bits results[granule];
+    PRIM_UNROLL
+    for (size_t j = 0; j < granule; j += hn::MaxLanes(tag)) {
+      const auto bytes = hn::LoadU(byte_tag, input_at<uint8_t>(block, 0, i) + j);
+      hn::Vec<decltype(tag)> condition;
+      if constexpr (sizeof(Bits) == 1) {
+        condition = bytes;
+      } else if constexpr (sizeof(Bits) == 8) {
+        condition = hn::PromoteTo(tag, hn::PromoteTo(hn::Rebind<uint32_t, decltype(tag)>(), bytes));
+      } else {
+        condition = hn::PromoteTo(tag, bytes);
+      }
+      const auto chosen =
+          hn::IfThenElse(hn::Eq(condition, hn::Zero(tag)), hn::LoadU(tag, input_at<Bits>(block, 2, i) + j),
+                         hn::LoadU(tag, input_at<Bits>(block, 1, i) + j));
+      hn::StoreU(chosen, tag, results + j);
+    }
+    store_granule(results, output_at<Bits>(block, 0, i), block.stream);
+  }
+}
+
+}  // namespace
+
+Loop<Block> convert_loop(DType from, DType to) {
+  return with_element_type(from, [=]<class From>(From) {
+    return with_element_type(to, []<class To>(To) -> Loop<Block> {
+      if constexpr (std::is_same_v<To, From>) {
+        return convert<hwy::UnsignedFromSize<sizeof(To)>, hwy::UnsignedFromSize<sizeof(To)>>;
+      } else {
+        return convert<To, From>;
+      }
+    });
+  });
+}
+
+Loop<Block> where_loop(size_t element_size) {
+  return with_bits_type(element_size, []<class Bits>(Bits) -> Loop<Block> { return where<Bits>; });
+}
+
+}  // namespace prim::cpu::PRIM_ISA

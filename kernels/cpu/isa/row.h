@@ -1,0 +1,142 @@
+// The Row of ops/row_op.h, on SIMD lanes.
+#pragma once
+
+#include "prim/kernels/cpu/isa/lanes.h"
+
+namespace prim::cpu::PRIM_ISA {
+
+template <class T, int parameters, bool backward>
+class Row {
+ public:
+  using Lane = Lanes<T>;
+
+  PRIM_INLINE Row(const Rows& rows, int64_t index)
+      : rows_(rows),
+        x_(operand(RowPlan::x, index)),
+        dy_(backward ? operand(RowPlan::dy, index) : nullptr),
+        result_(operand(RowPlan::result, index)),
+        rest_(rows.length % width),
+        whole_(rows.length - rest_) {
+    if (rest_ > 0)
+      tail_ = load(whole_, [&](const T* from) PRIM_LAMBDA { return Lane::load_first(from, rest_); });
+  }
+
+  PRIM_INLINE Lane length() const { return static_cast<double>(rows_.length); }
+
+  template <class F>
+  PRIM_INLINE auto sum(F f) const {
+    using Sum = decltype(f(tail_));
+    const Sum sums = fold(f, splat<Sum>(0), [](Sum a, Sum b) PRIM_LAMBDA { return a + b; });
+    if constexpr (std::is_same_v<Sum, Lane>) {
+      return sums.total();
+    } else {
+      return Sum{sums.first.total(), sums.second.total()};
+    }
+  }
+
+  template <class F>
+  PRIM_INLINE Lane max(F f) const {
+    using lane::at_least;
+    return fold(f, Lane(-lane::infinity), [](Lane a, Lane b) PRIM_LAMBDA { return at_least(a, b); })
+        .largest();
+  }
+
+  template <class F>
+  PRIM_INLINE auto keep(F f) const {
+    T* kept = static_cast<T*>(rows_.kept);
+    for (int64_t i = 0; i < whole_; i += width) f(at(i)).store(kept + i);
+    if (rest_ > 0) f(tail_).store(kept + whole_);
+    return [kept](Element element) PRIM_LAMBDA { return Lane::load(kept + element.index); };
+  }
+
+  template <class F>
+  PRIM_INLINE void accumulate(F f) const {
+    const auto add = [&](Element element) PRIM_LAMBDA {
+      const auto terms = f(element);
+      if constexpr (parameters == 1) {
+        add_to_sum(0, element.index, terms);
+      } else {
+        add_to_sum(0, element.index, terms.first);
+        add_to_sum(1, element.index, terms.second);
+      }
+    };
+    for (int64_t i = 0; i < whole_; i += width) add(at(i));
+    if (rest_ > 0) add(tail_);
+  }
+
+  template <class F>
+  PRIM_INLINE void write(F f) const {
+    const bool stream = rows_.stream && reinterpret_cast<uintptr_t>(result_) % sizeof(Lane) == 0;
+    for (int64_t i = 0; i < whole_; i += width) {
+      // The next row's first pass would otherwise wait for memory with nothing else to do.
+      __builtin_prefetch(x_ + rows_.pitches[RowPlan::x] + i);
+      if (backward) __builtin_prefetch(dy_ + rows_.pitches[RowPlan::dy] + i);
+      f(at(i)).store(result_ + i, stream);
+    }
+    if (rest_ > 0) f(tail_).store_first(result_ + whole_, rest_);
+  }
+
+ private:
+  using Element = ops::RowElement<Lane>;
+  static constexpr int64_t width = Lane::width;
+
+  PRIM_INLINE T* operand(int k, int64_t row) const {
+    return static_cast<T*>(rows_.operands[k]) + row * rows_.pitches[k];
+  }
+
+  template <class Load>
+  PRIM_INLINE Element load(int64_t index, Load from) const {
+    return {from(x_ + index), backward ? from(dy_ + index) : Lane(0),
+            parameters > 0 ? from(static_cast<const T*>(rows_.parameters[0]) + index) : Lane(0),
+            parameters > 1 && !backward ? from(static_cast<const T*>(rows_.parameters[1]) + index) : Lane(0),
+            index};
+  }
+
+  PRIM_INLINE Element at(int64_t index) const {
+    return load(index, [](const T* from) PRIM_LAMBDA { return Lane::load(from); });
+  }
+
+  PRIM_INLINE void add_to_sum(int k, int64_t index, Lane term) const {
+    T* sum = static_cast<T*>(rows_.sums[k]) + index;
+    (Lane::load(sum) + term).store(sum);
+  }
+
+  template <class Value>
+  static PRIM_INLINE Value splat(Lane x) {
+    if constexpr (std::is_same_v<Value, Lane>) {
+      return x;
+    } else {
+      return {x, x};
+    }
+  }
+
+  PRIM_INLINE Lane in_tail(Lane x, Lane otherwise) const { return select(Lane::first(rest_), x, otherwise); }
+  PRIM_INLINE lane::Pair<Lane> in_tail(lane::Pair<Lane> x, lane::Pair<Lane> otherwise) const {
+    return {in_tail(x.first, otherwise.first), in_tail(x.second, otherwise.second)};
+  }
+
+  // Four chains hide the latency of an addition.
+  template <class F, class Value, class Combine>
+  PRIM_INLINE Value fold(F f, Value identity, Combine combine) const {
+    Value a = identity, b = identity, c = identity, d = identity;
+    int64_t i = 0;
+    for (; i + 4 * width <= whole_; i += 4 * width) {
+      a = combine(f(at(i)), a);
+      b = combine(f(at(i + width)), b);
+      c = combine(f(at(i + 2 * width)), c);
+      d = combine(f(at(i + 3 * width)), d);
+    }
+    for (; i < whole_; i += width) a = combine(f(at(i)), a);
+    if (rest_ > 0) b = combine(in_tail(f(tail_), identity), b);
+    return combine(combine(a, b), combine(c, d));
+  }
+
+  const Rows& rows_;
+  const T* x_;
+  const T* dy_;
+  T* result_;
+  int64_t rest_, whole_;
+  Element tail_{0, 0, 0, 0, 0};
+};
+
+}  // namespace prim::cpu::PRIM_ISA

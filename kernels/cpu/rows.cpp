@@ -1,0 +1,169 @@
+// The row-wise driver. A row is never split among threads, and its loop always sees it as consecutive
+// elements, so its result depends on nothing but its values.
+#include <algorithm>
+#include <cstring>
+#include <memory>
+#include <utility>
+
+#include "prim/kernels/cpu/dispatch.h"
+#include "prim/kernels/cpu/drivers.h"
+#include "prim/kernels/cpu/parallel.h"
+#include "prim/kernels/cpu/sequence.h"
+
+namespace prim::cpu {
+namespace {
+
+// Memory for the length of a call. Each thread keeps a modest amount for each use, so small calls allocate
+// none.
+class Scratch {
+ public:
+  enum Use { whole_call, one_thread, use_count };
+
+  Scratch(Use use, int64_t bytes) {
+    constexpr int64_t most_kept = int64_t{8} << 20;
+    thread_local struct {
+      std::shared_ptr<void> memory;
+      int64_t bytes = 0;
+    } kept[use_count];
+    if (bytes > most_kept) {
+      own_ = allocate_host(bytes);
+    } else if (bytes > kept[use].bytes) {
+      kept[use] = {allocate_host(bytes), bytes};
+    }
+    next_ = static_cast<std::byte*>((own_ ? own_ : kept[use].memory).get());
+  }
+
+  static int64_t room(int64_t elements, int64_t size) {
+    return divide_up(elements * size, 2 * cache_line) * 2 * cache_line;
+  }
+  static int64_t stage_room(int64_t elements, int64_t size) {
+    return room(elements, size) + room(elements, 2);
+  }
+
+  std::byte* take(int64_t bytes) { return std::exchange(next_, next_ + bytes); }
+  Stage take_stage(int64_t elements, int64_t size) {
+    return {take(room(elements, size)), take(room(elements, 2))};
+  }
+
+ private:
+  std::shared_ptr<void> own_;
+  std::byte* next_;
+};
+
+Axes axes_of_vector(const Tensor& vector) {
+  Axes axes;
+  axes.append({vector.sizes[0], {vector.strides[0]}});
+  return axes;
+}
+
+class RowRunner {
+ public:
+  RowRunner(const RowPlan& plan, const OpLoops& loops, const void* op)
+      : plan_(plan),
+        compute_(compute_type(plan.operands[RowPlan::x]->dtype)),
+        size_(static_cast<int64_t>(size_of(compute_))),
+        length_(plan.along.size),
+        operand_count_(plan.operands[RowPlan::dy] != nullptr ? 3 : 2),
+        loop_(loops.rows[compute_ == DType::f64 ? 1 : 0]),
+        elements_(plan.rows),
+        common_{.op = op, .length = length_} {
+    elements_.append(plan.along);
+    int64_t staged_rows = 0;
+    for (int k = 0; k < operand_count_; ++k) {
+      operands_[k] = Sequence(*plan.operands[k], elements_, k, true);
+      const bool consecutive = length_ == 1 || plan.along.strides[k] == 1;
+      direct_[k] = consecutive && !operands_[k].widens();
+      // Rows that run across memory are fetched a cache line's worth at a time.
+      if (!direct_[k]) staged_rows = std::max({staged_rows, 2048 / length_, int64_t{consecutive ? 1 : 16}});
+    }
+    staged_rows_ = std::min(staged_rows, plan.rows.count);
+    stream_ = worth_streaming(elements_.count, operands_[RowPlan::result].stored_size());
+  }
+
+  void run() {
+    // Each group of rows has sums of its own for the parameters' gradients, so the shape fixes the groups.
+    const auto sum_count = std::ssize(plan_.parameter_gradients);
+    const int64_t rows = plan_.rows.count;
+    const int64_t groups =
+        sum_count == 0
+            ? rows
+            : std::clamp<int64_t>(std::min(rows / 16, elements_.count / (2 * elements_per_thread)), 1, 64);
+    const int64_t vector_bytes = Scratch::room(length_, size_), group_bytes = sum_count * vector_bytes;
+    Scratch scratch(Scratch::whole_call, 2 * Scratch::stage_room(length_, size_) + groups * group_bytes);
+    const Stage stages[] = {scratch.take_stage(length_, size_), scratch.take_stage(length_, size_)};
+    std::byte* sums = scratch.take(groups * group_bytes);
+    for (size_t k = 0; k < plan_.parameters.size(); ++k) {
+      const Axes axes = axes_of_vector(plan_.parameters[k]);
+      common_.parameters[k] = Sequence(plan_.parameters[k], axes, 0, true).read(0, length_, stages[k]);
+    }
+
+    in_parallel(groups, elements_.count, [&](int64_t first, int64_t last) {
+      if (sum_count == 0) return run_rows(first, last, common_);
+      for (int64_t group = first; group < last; ++group) {
+        Rows work = common_;
+        std::memset(sums + group * group_bytes, 0, group_bytes);
+        for (int64_t k = 0; k < sum_count; ++k) work.sums[k] = sums + group * group_bytes + k * vector_bytes;
+        run_rows(rows * group / groups, rows * (group + 1) / groups, work);
+      }
+    });
+
+    if (sum_count == 0) return;
+    const auto add = PRIM_ON_ACTIVE_ISA(reduce_loops(Reduction::sum, compute_)).combine;
+    for (int64_t group = 1; group < groups; ++group)
+      add(sums, sums + group * group_bytes, group_bytes / size_);
+    for (int64_t k = 0; k < sum_count; ++k) {
+      const Axes axes = axes_of_vector(plan_.parameter_gradients[k]);
+      Sequence(plan_.parameter_gradients[k], axes, 0, true)
+          .write(0, length_, sums + k * vector_bytes, stages[0].stored);
+    }
+  }
+
+ private:
+  void run_rows(int64_t first, int64_t last, Rows work) const {
+    const int64_t staged = staged_rows_ * length_;
+    Scratch scratch(Scratch::one_thread,
+                    Scratch::room(length_, size_) + operand_count_ * Scratch::stage_room(staged, size_));
+    work.kept = scratch.take(Scratch::room(length_, size_));
+    work.stream = stream_ && direct_[RowPlan::result];
+    Stage stages[RowPlan::operand_count];
+    for (int k = 0; k < operand_count_; ++k) stages[k] = scratch.take_stage(staged, size_);
+
+    const Axes::Axis& across = plan_.rows.inner();
+    for (; first < last; first += work.count) {
+      work.count = std::min(last - first, across.size - first % across.size);
+      if (staged_rows_ > 0) work.count = std::min(work.count, staged_rows_);
+      const int64_t start = first * length_, count = work.count * length_;
+      for (int k = 0; k < operand_count_; ++k) {
+        work.pitches[k] = direct_[k] ? across.strides[k] : length_;
+        work.operands[k] = direct_[k]             ? operands_[k].address(start)
+                           : k == RowPlan::result ? stages[k].values
+                                                  : operands_[k].read(start, count, stages[k]);
+      }
+      loop_(work);
+      if (constexpr int k = RowPlan::result; !direct_[k]) {
+        operands_[k].write(start, count, stages[k].values, stages[k].stored, stream_);
+      }
+    }
+    if (stream_) finish_streaming();
+  }
+
+  const RowPlan& plan_;
+  DType compute_;
+  int64_t size_, length_;
+  int operand_count_;
+  Loop<Rows> loop_;
+  Axes elements_;  // row after row
+  Rows common_;
+  Sequence operands_[RowPlan::operand_count];
+  bool direct_[RowPlan::operand_count] = {};
+  int64_t staged_rows_;
+  bool stream_;
+};
+
+}  // namespace
+
+void run(const RowPlan& plan, const OpLoops& loops, const void* op) {
+  if (plan.along.size > 0) RowRunner(plan, loops, op).run();
+}
+
+}  // namespace prim::cpu

@@ -1,0 +1,114 @@
+#include "prim/kernels/cpu/sequence.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <cstring>
+
+#include "prim/kernels/cpu/dispatch.h"
+#include "prim/kernels/element.h"
+
+namespace prim::cpu {
+namespace {
+
+// Runs a conversion between 16 and 32 bits on any number of elements.
+template <int64_t from_size, int64_t to_size>
+void convert(Loop<Block> loop, const std::byte* from, std::byte* to, int64_t count, bool stream) {
+  const int64_t whole = count / granule * granule;
+  if (whole > 0) loop({nullptr, whole, {from}, {-1}, {to}, stream && starts_cache_line(to)});
+  if (whole == count) return;
+  std::byte padded_from[granule * from_size] = {}, padded_to[granule * to_size];
+  std::memcpy(padded_from, from + whole * from_size, (count - whole) * from_size);
+  loop({nullptr, granule, {padded_from}, {-1}, {padded_to}, false});
+  std::memcpy(to + whole * to_size, padded_to, (count - whole) * to_size);
+}
+
+struct Patch {
+  int64_t rows, columns, row_stride, column_stride;
+};
+
+// Between a patch and its row-major copy. The inner loop follows the patch's memory where that is worth it.
+template <bool gather, int64_t size>
+void transfer_patch(Patch patch, std::byte* strided, std::byte* dense) {
+  const auto move = [&](int64_t row, int64_t column, int64_t count) {
+    std::byte* far = strided + (row * patch.row_stride + column * patch.column_stride) * size;
+    std::byte* near = dense + (row * patch.columns + column) * size;
+    std::memcpy(gather ? near : far, gather ? far : near, count * size);
+  };
+  if (patch.column_stride == 1 && patch.columns >= granule) {
+    for (int64_t row = 0; row < patch.rows; ++row) move(row, 0, patch.columns);
+  } else if (patch.rows >= 4 &&
+             (patch.columns < 4 || std::abs(patch.row_stride) < std::abs(patch.column_stride))) {
+    for (int64_t column = 0; column < patch.columns; ++column) {
+      for (int64_t row = 0; row < patch.rows; ++row) move(row, column, 1);
+    }
+  } else {
+    for (int64_t row = 0; row < patch.rows; ++row) {
+      for (int64_t column = 0; column < patch.columns; ++column) move(row, column, 1);
+    }
+  }
+}
+
+}  // namespace
+
+Sequence::Sequence(const Tensor& tensor, const Axes& axes, int operand, bool widen)
+    : data_(static_cast<std::byte*>(tensor.data)),
+      axes_(&axes),
+      operand_(operand),
+      stored_size_(static_cast<int64_t>(size_of(tensor.dtype))),
+      dense_(true),
+      constant_(true),
+      widen_(nullptr),
+      narrow_(nullptr) {
+  int64_t expected = 1;
+  for (int axis = axes.rank - 1; axis >= 0; --axis) {
+    const int64_t size = axes.axes[axis].size, stride = axes.axes[axis].strides[operand];
+    dense_ &= size == 1 || stride == expected;
+    constant_ &= size == 1 || stride == 0;
+    expected *= size;
+  }
+  if (widen && compute_type(tensor.dtype) != tensor.dtype) {
+    widen_ = PRIM_ON_ACTIVE_ISA(convert_loop(tensor.dtype, DType::f32));
+    narrow_ = PRIM_ON_ACTIVE_ISA(convert_loop(DType::f32, tensor.dtype));
+  }
+}
+
+template <bool gather>
+void Sequence::transfer(int64_t first, int64_t count, std::byte* dense) const {
+  const int64_t length = axes_->inner().size;
+  while (count > 0) {
+    const int64_t column = first % length;
+    Patch patch{1, std::min(count, length - column), 0, stride()};
+    if (column == 0 && count >= 2 * length) {
+      const Axes::Axis& above = axes_->axes[axes_->rank - 2];
+      patch.rows = std::min(count / length, above.size - first / length % above.size);
+      patch.row_stride = above.strides[operand_];
+    }
+    with_bits_type(stored_size_,
+                   [&](auto bits) { transfer_patch<gather, sizeof bits>(patch, address(first), dense); });
+    const int64_t done = patch.rows * patch.columns;
+    first += done;
+    count -= done;
+    dense += done * stored_size_;
+  }
+}
+
+std::byte* Sequence::read(int64_t first, int64_t count, Stage stage) const {
+  const bool dense = is_dense(first, count);
+  std::byte* elements = dense ? address(first) : widens() ? stage.stored : stage.values;
+  if (!dense) transfer<true>(first, count, elements);
+  if (!widens()) return elements;
+  convert<2, 4>(widen_, elements, stage.values, count, false);
+  return stage.values;
+}
+
+void Sequence::write(int64_t first, int64_t count, std::byte* values, std::byte* stored, bool stream) const {
+  if (is_dense(first, count)) {
+    if (widens()) return convert<4, 2>(narrow_, values, address(first), count, stream);
+    std::memcpy(address(first), values, count * stored_size_);
+  } else {
+    if (widens()) convert<4, 2>(narrow_, values, stored, count, false);
+    transfer<false>(first, count, widens() ? stored : values);
+  }
+}
+
+}  // namespace prim::cpu

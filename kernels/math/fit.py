@@ -1,0 +1,107 @@
+"""Writes fits.h: python kernels/math/fit.py | clang-format --assume-filename=kernels/math/fits.h
+
+Each fit minimises the relative error by least squares at Chebyshev nodes, which is close to minimax. The
+coefficients are rounded one at a time, so that the later ones make up for the rounding of the earlier.
+"""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import mpmath as mp
+
+mp.mp.dps = 120
+Function = Callable[[Any], Any]
+
+
+class Fit(NamedTuple):
+    name: str
+    meaning: str
+    function: Function
+    low: float
+    high: float
+    degrees: tuple[int, int]  # of the numerator, in f32 and in f64
+    rational: bool = False  # then the denominator is one degree higher
+
+
+def scaled_bessel(order: int) -> Function:
+    return lambda t: mp.besseli(order, 1 / t) * mp.exp(-1 / t) / mp.sqrt(t)
+
+
+def atanh_tail(x: Any) -> Any:
+    return 2 * (mp.atanh(mp.sqrt(x)) / mp.sqrt(x) - 1) / x
+
+
+FITS = [
+    Fit("expm1_tail", "(exp(x) - 1 - x) / x^2", lambda x: (mp.expm1(x) - x) / x**2, -0.347, 0.347, (4, 10)),
+    Fit("log1p_tail", "(log1p(x) - x) / x^2", lambda x: (mp.log1p(x) - x) / x**2, -0.25, 0.5, (8, 0)),
+    Fit("atanh_tail", "2 (atanh(s) - s) / s^3, x = s^2,", atanh_tail, 0, 0.04, (0, 7)),
+    Fit("erf_tail", "erf(s) / s - 1, x = s^2,", lambda x: mp.erf(mp.sqrt(x)) / mp.sqrt(x) - 1, 0, 0.77, (5, 11)),
+    Fit("erfcx", "exp(x^2) erfc(x)", lambda x: mp.exp(x * x) * mp.erfc(x), 0, 28, (4, 9), rational=True),
+    Fit("i0_near", "I0(s), x = s^2,", lambda x: mp.besseli(0, mp.sqrt(x)), 0, 100, (10, 16)),
+    Fit("i1_near", "I1(s) / s, x = s^2,", lambda x: mp.besseli(1, mp.sqrt(x)) / mp.sqrt(x), 0, 100, (10, 16)),
+    Fit("i0_far", "I0(s) sqrt(s) / exp(s), x = 1 / s,", scaled_bessel(0), 0, 0.1, (4, 18)),
+    Fit("i1_far", "I1(s) sqrt(s) / exp(s), x = 1 / s,", scaled_bessel(1), 0, 0.1, (4, 18)),
+]
+
+
+def nodes(fit: Fit, count: int) -> list[Any]:
+    unit = [(1 - mp.cospi(mp.mpf(2 * i + 1) / (2 * count))) / 2 for i in range(count)]
+    if fit.rational:  # a function that decays like 1 / x changes evenly in x / (x + 2)
+        return [2 * t / (1 + 2 / mp.mpf(fit.high) - t) for t in unit]
+    return [fit.low + (fit.high - fit.low) * t for t in unit]
+
+
+def evaluate(coefficients: list[Any], x: Any) -> Any:
+    return mp.fsum(c * x**i for i, c in enumerate(coefficients))
+
+
+def solve_rounded(rows: list[list[Any]], targets: list[Any], bits: int) -> list[Any]:
+    design = mp.matrix(rows)
+    gram, right = design.T * design, design.T * mp.matrix(targets)
+    solution = []
+    for i in range(design.cols):
+        exact = mp.lu_solve(gram[i:, i:], right[i:, 0])[0]
+        with mp.workprec(bits):
+            solution.append(+exact)
+        right -= gram[:, i] * solution[-1]
+    return solution
+
+
+def solve(fit: Fit, degree: int, bits: int) -> tuple[list[Any], list[Any], float]:
+    """The numerator, the denominator, and the worst relative error at the nodes in unit roundoffs."""
+    points = [(x, fit.function(x)) for x in nodes(fit, 100)]
+    powers_below = range(1, degree + 2) if fit.rational else range(0)
+    above, below = [], [1]
+    for _ in range(6 if fit.rational else 1):  # linearised about the last denominator
+        weights = [1 / (y * evaluate(below, x)) for x, y in points]
+        rows = [
+            [w * x**i for i in range(degree + 1)] + [-w * y * x**i for i in powers_below]
+            for w, (x, y) in zip(weights, points, strict=True)
+        ]
+        solution = solve_rounded(rows, [w * y for w, (_, y) in zip(weights, points, strict=True)], bits)
+        above, below = solution[: degree + 1], [1, *solution[degree + 1 :]]
+    worst = max(abs(evaluate(above, x) / evaluate(below, x) / y - 1) for x, y in points)
+    return above, below, float(worst * 2**bits)
+
+
+def statement(fit: Fit, degree: int, bits: int) -> str:
+    above, below, worst = solve(fit, degree, bits)
+    spell = "{:.9g}" if bits == 24 else "{!r}"
+    parts = [", ".join(spell.format(float(c)) for c in part) for part in (above, below) if len(part) > 1]
+    return f"// Within {worst:.2f} u.\nreturn " + " / ".join(f"polynomial(x, {part})" for part in parts) + ";"
+
+
+def main() -> None:
+    print("// Approximations on short ranges. Written by fit.py; u is the unit roundoff.\n#pragma once\n")
+    print('#include "prim/kernels/math/lane.h"\n\nnamespace prim::lane::fit {\n')
+    for fit in FITS:
+        bodies = [statement(fit, degree, bits) for degree, bits in zip(fit.degrees, (24, 53), strict=True) if degree]
+        only = "" if len(bodies) == 2 else ", in f32 only" if fit.degrees[0] else ", in f64 only"
+        body = bodies[0] if only else "if constexpr (is_f32<V>) {{\n{}\n}} else {{\n{}\n}}".format(*bodies)
+        print(f"// {fit.meaning} on [{fit.low}, {fit.high}]{only}.")
+        print(f"template <class V>\nPRIM_INLINE V {fit.name}(V x) {{\n{body}\n}}\n")
+    print("}  // namespace prim::lane::fit")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,109 @@
+// Fused activations of the logistic family. Most work from e = exp(-|x|), which cannot overflow.
+#pragma once
+
+#include "prim/kernels/math/exponential.h"
+#include "prim/kernels/math/logarithm.h"
+#include "prim/kernels/ops/op.h"
+
+namespace prim::ops {
+
+// factor * sigmoid'(x), as e / (1 + e)^2: sigmoid * (1 - sigmoid) cancels in the upper tail.
+template <class V>
+PRIM_INLINE V sigmoid_slope(V x, double factor) {
+  const Scaled<V> decay = scaled_exp(decay_argument(x));
+  const V e = value_of(decay);
+  return times(decay, factor) / mul_add(e, e + 2, 1);
+}
+
+struct Sigmoid : Fused<1> {
+  static constexpr auto name = "sigmoid";
+
+  template <class V>
+  PRIM_INLINE V value(V x) const {
+    return sigmoid(x);
+  }
+  template <class V>
+  PRIM_INLINE V gradient(V x, V dy) const {
+    return dy * sigmoid_slope(x, 1);
+  }
+};
+
+struct Tanh : Fused<1> {
+  static constexpr auto name = "tanh";
+
+  template <class V>
+  PRIM_INLINE V value(V x) const {
+    return tanh(x);
+  }
+  template <class V>
+  PRIM_INLINE V gradient(V x, V dy) const {
+    return dy * sigmoid_slope(2 * x, 4);
+  }
+};
+
+struct Softplus : Fused<1> {
+  static constexpr auto name = "softplus";
+  double beta, inverse_beta, threshold;
+  explicit Softplus(const Attributes& attributes)
+      : beta(attributes.number("beta")), inverse_beta(1 / beta), threshold(attributes.number("threshold")) {}
+
+  template <class V>
+  PRIM_INLINE V value(V x) const {
+    const V z = x * beta;
+    const Scaled<V> decay = scaled_exp(decay_argument(z));
+    // Far out log1p(e) is e, and a small beta must not magnify a subnormal's rounding.
+    const V excess = select(decay.exponent < -60, times(decay, inverse_beta),
+                            log1p_of_fraction(value_of(decay)) * inverse_beta);
+    return select(z > threshold, x, select(z > 0, x + excess, excess));
+  }
+  template <class V>
+  PRIM_INLINE V gradient(V x, V dy) const {
+    const V z = x * beta;
+    return select(z > threshold, dy, dy * sigmoid(z));
+  }
+};
+
+struct LogSigmoid : Fused<1> {
+  static constexpr auto name = "log_sigmoid";
+
+  template <class V>
+  PRIM_INLINE V value(V x) const {
+    const V excess = log1p_of_fraction(value_of(scaled_exp(decay_argument(x))));
+    return select(x < 0, x - excess, -excess);
+  }
+  template <class V>
+  PRIM_INLINE V gradient(V x, V dy) const {
+    return dy * sigmoid(-x);
+  }
+};
+
+// With e = exp(x) and d = e (e + 2) + 2, tanh(softplus(x)) = e (e + 2) / d.
+struct Mish : Fused<1> {
+  static constexpr auto name = "mish";
+  static constexpr double linear_from = 21;  // the slope has rounded to 1, and d^2 is still finite
+
+  template <class V>
+  PRIM_INLINE V value(V x) const {
+    const V bounded = clamp(x, -exp_limit<V>, linear_from);
+    const Scaled<V> growth = scaled_exp(bounded);
+    const V e = value_of(growth);
+    // Above 0 the gate is taken as 1 - 2 / d, which hides the error of exp.
+    const auto positive = x > 0;
+    const V above = select(positive, V(-2), mul_add(growth.significand, e, 2 * growth.significand));
+    const V part = bounded * (above / mul_add(e, e + 2, 2));
+    return select(positive, x + part, scale(part, growth.exponent));
+  }
+  template <class V>
+  PRIM_INLINE V gradient(V x, V dy) const {
+    const V bounded = clamp(x, -exp_limit<V>, linear_from);
+    const Scaled<V> growth = scaled_exp(bounded);
+    const V e = value_of(growth);
+    const V d = mul_add(e, e + 2, 2);
+    return select(x > linear_from, dy,
+                  dy * times(growth, mul_add(e + 2, d, 4 * bounded * (1 + e)) / (d * d)));
+  }
+};
+
+using Logistic = List<Sigmoid, Tanh, Softplus, LogSigmoid, Mish>;
+
+}  // namespace prim::ops

@@ -1,0 +1,64 @@
+// How an elementwise op is written, and how the drivers see it.
+//
+// An op is a struct with a `name` and a formula `value(x...)` over a lane type. A fused op also has
+// `gradient(x..., dy)`, which gives a Pair if there are two inputs. Attributes are members, set by a
+// constructor from Attributes.
+#pragma once
+
+#include <type_traits>
+
+#include "prim/ir/attribute.h"
+#include "prim/kernels/math/lane.h"
+
+namespace prim::ops {
+
+using namespace lane;  // NOLINT(google-build-using-namespace): formulas read as mathematics
+
+template <class... Ops>
+struct List {};
+
+template <int inputs>
+struct Primitive {
+  static constexpr int arity = inputs;
+  static constexpr bool has_gradient = false;
+};
+
+template <int inputs>
+struct Fused {
+  static constexpr int arity = inputs;
+  static constexpr bool has_gradient = true;
+};
+
+// Its value is a mask, stored as one byte.
+struct Comparison : Primitive<2> {};
+
+template <class Op>
+Op with_attributes(const Attributes& attributes) {
+  if constexpr (std::is_constructible_v<Op, const Attributes&>) {
+    return Op(attributes);
+  } else {
+    return Op();
+  }
+}
+
+// An op's value or its gradient, as a map from inputs to outputs.
+template <class Op, bool backward>
+struct Pass {
+  static constexpr int inputs = Op::arity + (backward ? 1 : 0);
+  static constexpr int outputs = backward ? Op::arity : 1;
+
+  template <class V>
+  static PRIM_INLINE auto apply(const Op& op, const V* in) {
+    if constexpr (backward && Op::arity == 2) {
+      return op.gradient(in[0], in[1], in[2]);
+    } else if constexpr (backward) {
+      return op.gradient(in[0], in[1]);
+    } else if constexpr (Op::arity == 2) {
+      return op.value(in[0], in[1]);
+    } else {
+      return op.value(in[0]);
+    }
+  }
+};
+
+}  // namespace prim::ops
