@@ -43,7 +43,9 @@ endforeach()
 if(avx2 IN_LIST PRIM_ISAS)
   target_compile_options(prim_kernels_portable PRIVATE -mssse3)
 endif()
-# GCC 12 takes the deliberately undefined vectors inside its own AVX-512 intrinsics for mistakes.
+# GCC interleaves independent vectors only if it schedules early. It also takes the deliberately undefined
+# vectors inside its own AVX-512 intrinsics for mistakes.
 if(avx512 IN_LIST PRIM_ISAS AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  target_compile_options(prim_kernels_avx512 PRIVATE -Wno-maybe-uninitialized -Wno-uninitialized)
+  target_compile_options(prim_kernels_avx512 PRIVATE
+    -fschedule-insns -fsched-pressure -Wno-maybe-uninitialized -Wno-uninitialized)
 endif()

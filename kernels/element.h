@@ -77,9 +77,13 @@ enum class Bool : uint8_t {};
 template <class T>
 inline constexpr bool is_16_bit_float = std::is_same_v<T, Half> || std::is_same_v<T, BFloat16>;
 
+template <size_t size>
+using BitsOfSize = std::conditional_t<size <= 2, std::conditional_t<size == 1, uint8_t, uint16_t>,
+                                      std::conditional_t<size == 4, uint32_t, uint64_t>>;
+
 // Calls visit with a value of the dtype's element type.
 template <class Visit>
-PRIM_INLINE auto with_element_type(DType dtype, Visit visit) {
+auto with_element_type(DType dtype, Visit visit) {
   switch (dtype) {
     case DType::f16: return visit(Half{});
     case DType::bf16: return visit(BFloat16{});
@@ -102,6 +106,20 @@ auto with_bits_type(size_t size, Visit visit) {
     case 4: return visit(uint32_t{});
     default: return visit(uint64_t{});
   }
+}
+
+// Calls visit(from, to) with values of the two element types. A copy is of bits, so that it changes no NaN.
+template <class Visit>
+auto with_conversion_types(DType from_type, DType to_type, Visit visit) {
+  return with_element_type(from_type, [&](auto from) {
+    return with_element_type(to_type, [&](auto to) {
+      if constexpr (std::is_same_v<decltype(from), decltype(to)>) {
+        return visit(BitsOfSize<sizeof to>{}, BitsOfSize<sizeof to>{});
+      } else {
+        return visit(from, to);
+      }
+    });
+  });
 }
 
 // An inexact result is the neighbour whose last bit is set, so rounding it again to fewer bits is as good as

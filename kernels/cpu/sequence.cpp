@@ -38,7 +38,16 @@ void transfer_patch(Patch patch, std::byte* strided, std::byte* dense) {
     for (int64_t row = 0; row < patch.rows; ++row) move(row, 0, patch.columns);
   } else if (patch.rows >= 4 &&
              (patch.columns < 4 || std::abs(patch.row_stride) < std::abs(patch.column_stride))) {
-    for (int64_t column = 0; column < patch.columns; ++column) {
+    // A few columns at a time: lines a power of 2 apart compete for the same few places in the cache.
+    constexpr int64_t strip = 8;
+    int64_t column = 0;
+    for (; column + strip <= patch.columns; column += strip) {
+      for (int64_t row = 0; row < patch.rows; ++row) {
+        PRIM_UNROLL
+        for (int64_t j = 0; j < strip; ++j) move(row, column + j, 1);
+      }
+    }
+    for (; column < patch.columns; ++column) {
       for (int64_t row = 0; row < patch.rows; ++row) move(row, column, 1);
     }
   } else {

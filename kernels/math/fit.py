@@ -20,7 +20,7 @@ class Fit(NamedTuple):
     low: float
     high: float
     degrees: tuple[int, int]  # of the numerator, in f32 and in f64
-    rational: bool = False  # then the denominator is one degree higher
+    rational: bool = False  # then a denominator, one degree higher, comes with it
 
 
 def scaled_bessel(order: int) -> Function:
@@ -31,12 +31,16 @@ def atanh_tail(x: Any) -> Any:
     return 2 * (mp.atanh(mp.sqrt(x)) / mp.sqrt(x) - 1) / x
 
 
+def mills_excess(x: Any) -> Any:
+    return mp.exp(-x * x / 2) / mp.ncdf(-x) - mp.sqrt(2 * mp.pi) * x
+
+
 FITS = [
     Fit("expm1_tail", "(exp(x) - 1 - x) / x^2", lambda x: (mp.expm1(x) - x) / x**2, -0.347, 0.347, (4, 10)),
     Fit("log1p_tail", "(log1p(x) - x) / x^2", lambda x: (mp.log1p(x) - x) / x**2, -0.25, 0.5, (8, 0)),
     Fit("atanh_tail", "2 (atanh(s) - s) / s^3, x = s^2,", atanh_tail, 0, 0.04, (0, 7)),
     Fit("erf_tail", "erf(s) / s - 1, x = s^2,", lambda x: mp.erf(mp.sqrt(x)) / mp.sqrt(x) - 1, 0, 0.77, (5, 11)),
-    Fit("erfcx", "exp(x^2) erfc(x)", lambda x: mp.exp(x * x) * mp.erfc(x), 0, 28, (4, 9), rational=True),
+    Fit("mills_excess", "exp(-x^2 / 2) / Q(x) - sqrt(2 pi) x, Q the normal tail,", mills_excess, 0, 40, (4, 9), True),
     Fit("i0_near", "I0(s), x = s^2,", lambda x: mp.besseli(0, mp.sqrt(x)), 0, 100, (10, 16)),
     Fit("i1_near", "I1(s) / s, x = s^2,", lambda x: mp.besseli(1, mp.sqrt(x)) / mp.sqrt(x), 0, 100, (10, 16)),
     Fit("i0_far", "I0(s) sqrt(s) / exp(s), x = 1 / s,", scaled_bessel(0), 0, 0.1, (4, 18)),
@@ -46,8 +50,8 @@ FITS = [
 
 def nodes(fit: Fit, count: int) -> list[Any]:
     unit = [(1 - mp.cospi(mp.mpf(2 * i + 1) / (2 * count))) / 2 for i in range(count)]
-    if fit.rational:  # a function that decays like 1 / x changes evenly in x / (x + 2)
-        return [2 * t / (1 + 2 / mp.mpf(fit.high) - t) for t in unit]
+    if fit.rational:  # a function that decays like 1 / x changes evenly in x / (x + 3)
+        return [3 * t / (1 + 3 / mp.mpf(fit.high) - t) for t in unit]
     return [fit.low + (fit.high - fit.low) * t for t in unit]
 
 
@@ -78,7 +82,11 @@ def solve(fit: Fit, degree: int, bits: int) -> tuple[list[Any], list[Any], float
             [w * x**i for i in range(degree + 1)] + [-w * y * x**i for i in powers_below]
             for w, (x, y) in zip(weights, points, strict=True)
         ]
-        solution = solve_rounded(rows, [w * y for w, (_, y) in zip(weights, points, strict=True)], bits)
+        targets = [w * y for w, (_, y) in zip(weights, points, strict=True)]
+        if fit.rational:  # pins the value at 0, where nothing else hides an error
+            rows.append([10**6] + [0] * (len(rows[0]) - 1))
+            targets.append(10**6 * fit.function(mp.mpf(0)))
+        solution = solve_rounded(rows, targets, bits)
         above, below = solution[: degree + 1], [1, *solution[degree + 1 :]]
     worst = max(abs(evaluate(above, x) / evaluate(below, x) / y - 1) for x, y in points)
     return above, below, float(worst * 2**bits)
@@ -88,7 +96,8 @@ def statement(fit: Fit, degree: int, bits: int) -> str:
     above, below, worst = solve(fit, degree, bits)
     spell = "{:.9g}" if bits == 24 else "{!r}"
     parts = [", ".join(spell.format(float(c)) for c in part) for part in (above, below) if len(part) > 1]
-    return f"// Within {worst:.2f} u.\nreturn " + " / ".join(f"polynomial(x, {part})" for part in parts) + ";"
+    result = ", ".join(f"polynomial(x, {part})" for part in parts)
+    return f"// Within {worst:.2f} u.\nreturn " + (f"{{{result}}};" if fit.rational else f"{result};")
 
 
 def main() -> None:
@@ -99,7 +108,8 @@ def main() -> None:
         only = "" if len(bodies) == 2 else ", in f32 only" if fit.degrees[0] else ", in f64 only"
         body = bodies[0] if only else "if constexpr (is_f32<V>) {{\n{}\n}} else {{\n{}\n}}".format(*bodies)
         print(f"// {fit.meaning} on [{fit.low}, {fit.high}]{only}.")
-        print(f"template <class V>\nPRIM_INLINE V {fit.name}(V x) {{\n{body}\n}}\n")
+        result = "Pair<V>" if fit.rational else "V"
+        print(f"template <class V>\nPRIM_INLINE {result} {fit.name}(V x) {{\n{body}\n}}\n")
     print("}  // namespace prim::lane::fit")
 
 

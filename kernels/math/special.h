@@ -19,6 +19,15 @@ PRIM_INLINE Scaled<V> gaussian(V x, double factor) {
   return scaled_exp(x * other, product_error(x, other));
 }
 
+// factor * Q(x) / exp(-x^2 / 2) for 0 <= x <= 40, Q being the normal distribution's tail. The leading term of
+// its reciprocal is kept apart from the fit, which damps the fit's rounding.
+template <class V>
+PRIM_INLINE V scaled_normal_tail(V x, std::type_identity_t<V> factor) {
+  constexpr double root_two_pi = 2.5066282746310007;
+  const Pair<V> excess = fit::mills_excess(x);
+  return factor * excess.second / mul_add(x * excess.second, root_two_pi, excess.first);
+}
+
 // erf for |x| <= 0.875.
 template <class V>
 PRIM_INLINE V erf_near_zero(V x) {
@@ -29,7 +38,7 @@ PRIM_INLINE V erf_near_zero(V x) {
 template <class V>
 PRIM_INLINE V erfc_of_magnitude(V x) {
   const V a = at_most(abs(x), V(gaussian_limit<V>));
-  return times(gaussian(a, 1), fit::erfcx(a));
+  return times(gaussian(a, 1), scaled_normal_tail(a * std::numbers::sqrt2, 2));
 }
 
 // All x; ERR_erf ULP.

@@ -72,7 +72,7 @@ struct Gelu : Fused<1> {
   PRIM_INLINE V value(V x) const {
     if (tanh_form) return tanh_gate(x).value();
     const V a = magnitude(x);
-    const V shortfall = times(gaussian(a, 0.5), scaled_tail(a) * a);
+    const V shortfall = times(gaussian(a, 0.5), scaled_normal_tail(a, a));
     return copysign(select(x < 0, shortfall, x - shortfall), x);
   }
   template <class V>
@@ -80,7 +80,7 @@ struct Gelu : Fused<1> {
     if (tanh_form) return dy * tanh_gate(x).slope();
     const V a = magnitude(x);
     constexpr double peak_density = std::numbers::inv_sqrtpi / std::numbers::sqrt2;
-    const V low_slope = times(gaussian(a, 0.5), mul_add(a, -peak_density, scaled_tail(a)));
+    const V low_slope = times(gaussian(a, 0.5), mul_add(a, -peak_density, scaled_normal_tail(a, 1)));
     return dy * select(x < 0, low_slope, 1 - low_slope);
   }
 
@@ -90,20 +90,20 @@ struct Gelu : Fused<1> {
     return at_most(abs(x), V(gaussian_limit<V> * std::numbers::sqrt2));
   }
 
-  // The normal distribution's tail beyond a, over exp(-a^2 / 2).
-  template <class V>
-  static PRIM_INLINE V scaled_tail(V a) {
-    return 0.5 * fit::erfcx(a * (1 / std::numbers::sqrt2));
-  }
-
   // (1 + tanh(z / 2)) / 2 is sigmoid(z), which does not cancel.
   template <class V>
   static PRIM_INLINE LogisticGate<V> tanh_gate(V x) {
-    constexpr double linear = 2 * std::numbers::sqrt2 * std::numbers::inv_sqrtpi, cubic = 0.044715 * linear;
+    constexpr double linear = 1.5957691216057308;  // sqrt(8 / pi)
+    constexpr double linear_residue =
+        linear - static_cast<typename V::Element>(linear) + -9.96930880911092e-17;
+    constexpr double cubic = 0.07135481627260025;                          // 0.044715 times that
     const V low = at_least(copysign(x, V(-1)), V(is_f32<V> ? -12 : -25));  // keeps z within exp_limit
-    const V ratio = mul_add(low * low, cubic, linear);
-    return {x, low, scaled_exp(low * ratio, product_error(low, ratio)),
-            low * mul_add(low * low, 3 * cubic, linear)};
+    // Rounding z would cost |z| ULP, so what is lost from its larger term and from the product is put back.
+    const V square = low * low;
+    const V ratio = mul_add(square, cubic, linear);
+    const V ratio_residue = mul_add(square, cubic, linear - ratio) + linear_residue;
+    const V residue = mul_add(low, ratio_residue, product_error(low, ratio));
+    return {x, low, scaled_exp(low * ratio, residue), low * mul_add(square, 3 * cubic, linear)};
   }
 };
 

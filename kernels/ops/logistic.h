@@ -1,6 +1,8 @@
 // Fused activations of the logistic family. Most work from e = exp(-|x|), which cannot overflow.
 #pragma once
 
+#include <cmath>
+
 #include "prim/kernels/math/exponential.h"
 #include "prim/kernels/math/logarithm.h"
 #include "prim/kernels/ops/op.h"
@@ -44,13 +46,30 @@ struct Tanh : Fused<1> {
 struct Softplus : Fused<1> {
   static constexpr auto name = "softplus";
   double beta, inverse_beta, threshold;
+  bool product_rounds;  // beta is not a power of 2
   explicit Softplus(const Attributes& attributes)
-      : beta(attributes.number("beta")), inverse_beta(1 / beta), threshold(attributes.number("threshold")) {}
+      : beta(attributes.number("beta")),
+        inverse_beta(1 / beta),
+        threshold(attributes.number("threshold")),
+        product_rounds(std::abs(beta) != std::exp2(std::logb(beta))) {}
+
+  // exp(-|beta x|). Rounding beta and the product would each cost |beta x| ULP.
+  template <class V>
+  PRIM_INLINE Scaled<V> decay_at(V x) const {
+    const V z = x * beta;
+    V residue = 0;
+    if (product_rounds) {
+      const V lost = mul_add(x, beta - static_cast<typename V::Element>(beta), product_error(x, V(beta)));
+      residue =
+          select(abs(lost) < 0x1p-10, select(z < 0, lost, -lost), V(0));  // huge or NaN only where exp is 0
+    }
+    return scaled_exp(decay_argument(z), residue);
+  }
 
   template <class V>
   PRIM_INLINE V value(V x) const {
     const V z = x * beta;
-    const Scaled<V> decay = scaled_exp(decay_argument(z));
+    const Scaled<V> decay = decay_at(x);
     // Far out log1p(e) is e, and a small beta must not magnify a subnormal's rounding.
     const V excess = select(decay.exponent < -60, times(decay, inverse_beta),
                             log1p_of_fraction(value_of(decay)) * inverse_beta);

@@ -8,30 +8,44 @@ namespace {
 
 template <class To, class From>
 PRIM_INLINE void convert_granule(const From* from, To (&to)[granule]) {
-  if constexpr (std::is_same_v<To, From>) {
-    for (int64_t j = 0; j < granule; ++j) to[j] = from[j];
-  } else {
-    for (int64_t j = 0; j < granule; ++j) to[j] = convert_element<To>(from[j]);
+  // Through integers, since compilers do not vectorise the copy of a struct.
+  BitsOfSize<sizeof(From)> sources[granule];
+  BitsOfSize<sizeof(To)> results[granule];
+  __builtin_memcpy(sources, from, sizeof sources);
+  for (int64_t j = 0; j < granule; ++j) {
+    results[j] = bits_as<BitsOfSize<sizeof(To)>>(convert_element<To>(bits_as<From>(sources[j])));
   }
+  __builtin_memcpy(to, results, sizeof results);
+}
+
+// Highway's 16-bit types have the layout of ours.
+template <class HighwayType>
+PRIM_INLINE void widen_granule(const void* from, float (&to)[granule]) {
+  const hn::Rebind<HighwayType, FullVector<float>> tag;
+  PRIM_UNROLL
+  for (int64_t j = 0; j < granule; j += Lanes<float>::width) {
+    Lanes<float>(
+        hn::PromoteTo(FullVector<float>(), hn::LoadU(tag, static_cast<const HighwayType*>(from) + j)))
+        .store(to + j);
+  }
+}
+
+PRIM_INLINE void convert_granule(const BFloat16* from, float (&to)[granule]) {
+  widen_granule<hwy::bfloat16_t>(from, to);
 }
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 // Highway converts f16 with F16C here. Its emulation elsewhere truncates.
-using HalfTag = hn::Rebind<hwy::float16_t, FullVector<float>>;
-
 PRIM_INLINE void convert_granule(const Half* from, float (&to)[granule]) {
-  PRIM_UNROLL
-  for (int64_t j = 0; j < granule; j += Lanes<float>::width) {
-    const auto halves = hn::LoadU(HalfTag(), reinterpret_cast<const hwy::float16_t*>(from + j));
-    hn::StoreU(hn::PromoteTo(FullVector<float>(), halves), FullVector<float>(), to + j);
-  }
+  widen_granule<hwy::float16_t>(from, to);
 }
 
 PRIM_INLINE void convert_granule(const float* from, Half (&to)[granule]) {
+  const hn::Rebind<hwy::float16_t, FullVector<float>> tag;
   PRIM_UNROLL
   for (int64_t j = 0; j < granule; j += Lanes<float>::width) {
-    const auto halves = hn::DemoteTo(HalfTag(), Lanes<float>::load(from + j).raw);
-    hn::StoreU(halves, HalfTag(), reinterpret_cast<hwy::float16_t*>(to + j));
+    hn::StoreU(hn::DemoteTo(tag, Lanes<float>::load(from + j).raw), tag,
+               reinterpret_cast<hwy::float16_t*>(to + j));
   }
 }
 #endif
@@ -76,15 +90,8 @@ void where(const Block& work) {
 }  // namespace
 
 Loop<Block> convert_loop(DType from, DType to) {
-  return with_element_type(from, [=]<class From>(From) {
-    return with_element_type(to, []<class To>(To) -> Loop<Block> {
-      if constexpr (std::is_same_v<To, From>) {
-        return convert<hwy::UnsignedFromSize<sizeof(To)>, hwy::UnsignedFromSize<sizeof(To)>>;
-      } else {
-        return convert<To, From>;
-      }
-    });
-  });
+  return with_conversion_types(
+      from, to, []<class From, class To>(From, To) -> Loop<Block> { return convert<To, From>; });
 }
 
 Loop<Block> where_loop(size_t element_size) {

@@ -8,22 +8,41 @@ namespace prim::cpu::PRIM_ISA {
 
 template <class Op, bool backward, class T>
 struct MapLoop {
+  using V = Lanes<T>;
+  using Pass = ops::Pass<Op, backward>;
+
   static void run(const Block& work) {
-    using Pass = ops::Pass<Op, backward>;
     const Block block = work;
     const Op op = *static_cast<const Op*>(block.op);
-    for (int64_t i = 0; i < block.count; i += Lanes<T>::width) {
-      Lanes<T> inputs[Pass::inputs];
-      PRIM_UNROLL
-      for (int k = 0; k < Pass::inputs; ++k) inputs[k] = Lanes<T>::load(input_at<T>(block, k, i));
-      const auto result = Pass::apply(op, inputs);
-      if constexpr (Pass::outputs == 1) {
-        result.store(output_at<T>(block, 0, i), block.stream);
-      } else {
-        result.first.store(output_at<T>(block, 0, i), block.stream);
-        result.second.store(output_at<T>(block, 1, i), block.stream);
-      }
+    // Interleaving vectors hides the latency of a polynomial, where there are registers enough.
+    constexpr int together = sizeof(T) == 4 && sizeof(V) == 64 ? 4 : 1;
+    int64_t i = 0;
+    for (; i + together * V::width <= block.count; i += together * V::width) step<together>(op, block, i);
+    if constexpr (together > 1) {
+      for (; i < block.count; i += V::width) step<1>(op, block, i);
     }
+  }
+
+  template <int vectors>
+  static PRIM_INLINE void step(const Op& op, const Block& block, int64_t first) {
+    V inputs[Pass::inputs];
+    decltype(Pass::apply(op, inputs)) results[vectors];
+    PRIM_UNROLL
+    for (int v = 0; v < vectors; ++v) {
+      PRIM_UNROLL
+      for (int k = 0; k < Pass::inputs; ++k) inputs[k] = V::load(input_at<T>(block, k, first + v * V::width));
+      results[v] = Pass::apply(op, inputs);
+    }
+    PRIM_UNROLL
+    for (int v = 0; v < vectors; ++v) store(results[v], block, first + v * V::width);
+  }
+
+  static PRIM_INLINE void store(V result, const Block& block, int64_t index, int output = 0) {
+    result.store(output_at<T>(block, output, index), block.stream);
+  }
+  static PRIM_INLINE void store(lane::Pair<V> results, const Block& block, int64_t index) {
+    store(results.first, block, index, 0);
+    store(results.second, block, index, 1);
   }
 };
 
