@@ -1,9 +1,10 @@
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(hwy REQUIRED)
+include(${PROJECT_SOURCE_DIR}/cmake/cuda.cmake)
 
 prim_layer(kernels USES ir SOURCES
-  device.cpp kernel.cpp plan.cpp
+  device.cpp kernel.cpp plan.cpp ops/op.cpp
   cpu/machine.cpp cpu/map.cpp cpu/reduce.cpp cpu/rows.cpp cpu/sequence.cpp)
 target_link_libraries(prim_kernels PRIVATE OpenMP::OpenMP_CXX)
 if(avx2 IN_LIST PRIM_ISAS)
@@ -49,3 +50,15 @@ if(avx512 IN_LIST PRIM_ISAS AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   target_compile_options(prim_kernels_avx512 PRIVATE
     -fschedule-insns -fsched-pressure -Wno-maybe-uninitialized -Wno-uninitialized)
 endif()
+
+if(PRIM_HAS_CUDA)
+  prim_family_sources(cuda_sources cuda/family.cu.in ${families})
+  prim_cuda_sources(prim_kernels cuda/runtime.cpp cuda/structural.cu ${cuda_sources})
+endif()
+
+# For the test that no instruction set's code can be linked into another's.
+set(objects "")
+foreach(isa IN LISTS PRIM_ISAS)
+  string(APPEND objects "{\"${isa}\", \"$<JOIN:$<TARGET_OBJECTS:prim_kernels_${isa}>,' '>\"},\n")
+endforeach()
+file(GENERATE OUTPUT ${PROJECT_BINARY_DIR}/include/kernels/prim_isa_objects.inc CONTENT "${objects}")

@@ -5,6 +5,8 @@
 
 #include "prim/kernels/cpu/dispatch.h"
 #include "prim/kernels/cpu/drivers.h"
+#include "prim/kernels/cuda/kernels.h"
+#include "prim/kernels/cuda/runtime.h"
 #include "prim/kernels/ops/catalogue.h"
 
 namespace prim {
@@ -22,11 +24,18 @@ void cpu_kernel(const KernelCall& call) {
   cpu::run(plan_call<backward>(op, call), PRIM_ON_ACTIVE_ISA(op_loops<Family>(index, backward)), &op);
 }
 
+template <class Family, size_t index, class Op, bool backward>
+Entry entry_for() {
+  Entry entry{cpu_kernel<Family, index, Op, backward>};
+  if constexpr (cuda::is_built) entry.cuda = cuda::op_kernel<Family>(index, backward);
+  return entry;
+}
+
 template <class Family, size_t index, class Op>
 void add_op(Table& table) {
-  table[Op::name].cpu = cpu_kernel<Family, index, Op, false>;
+  table[Op::name] = entry_for<Family, index, Op, false>();
   if constexpr (Op::has_gradient)
-    table[Op::name + std::string("_backward")].cpu = cpu_kernel<Family, index, Op, true>;
+    table[Op::name + std::string("_backward")] = entry_for<Family, index, Op, true>();
 }
 
 template <class... Ops>
@@ -44,6 +53,12 @@ Table make_table(ops::List<Families...>) {
   table["convert"].cpu = cpu::convert;
   table["sum"].cpu = [](const KernelCall& call) { cpu::reduce(Reduction::sum, call); };
   table["amax"].cpu = [](const KernelCall& call) { cpu::reduce(Reduction::amax, call); };
+  if constexpr (cuda::is_built) {
+    table["where"].cuda = cuda::where_kernel;
+    table["convert"].cuda = cuda::convert_kernel;
+    table["sum"].cuda = cuda::sum_kernel;
+    table["amax"].cuda = cuda::amax_kernel;
+  }
   return table;
 }
 

@@ -1,7 +1,6 @@
 // Fused activations of the form x * gate(x).
 #pragma once
 
-#include "prim/ir/error.h"
 #include "prim/kernels/math/special.h"
 #include "prim/kernels/ops/op.h"
 
@@ -63,10 +62,8 @@ struct Swiglu : Fused<2> {
 struct Gelu : Fused<1> {
   static constexpr auto name = "gelu";
   bool tanh_form;
-  explicit Gelu(const Attributes& attributes) : tanh_form(attributes.text("approximate") == "tanh") {
-    const std::string& form = attributes.text("approximate");
-    if (!tanh_form && form != "none") throw unknown_name("gelu approximation", form, {"none", "tanh"});
-  }
+  explicit Gelu(const Attributes& attributes)
+      : tanh_form(choice(attributes, "approximate", {"none", "tanh"}) == "tanh") {}
 
   template <class V>
   PRIM_INLINE V value(V x) const {

@@ -32,6 +32,10 @@ struct Fused {
 // Its value is a mask, stored as one byte.
 struct Comparison : Primitive<2> {};
 
+// A text attribute, which must be one of the choices. Out of line, since nvcc cannot compile fmt 9's header.
+std::string_view choice(const Attributes& attributes, std::string_view name,
+                        std::initializer_list<std::string_view> choices);
+
 template <class Op>
 Op with_attributes(const Attributes& attributes) {
   if constexpr (std::is_constructible_v<Op, const Attributes&>) {
