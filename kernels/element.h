@@ -111,12 +111,12 @@ auto with_bits_type(size_t size, Visit visit) {
 // Calls visit(from, to) with values of the two element types. A copy is of bits, so that it changes no NaN.
 template <class Visit>
 auto with_conversion_types(DType from_type, DType to_type, Visit visit) {
-  return with_element_type(from_type, [&](auto from) {
-    return with_element_type(to_type, [&](auto to) {
-      if constexpr (std::is_same_v<decltype(from), decltype(to)>) {
-        return visit(BitsOfSize<sizeof to>{}, BitsOfSize<sizeof to>{});
+  return with_element_type(from_type, [&]<class From>(From) {
+    return with_element_type(to_type, [&]<class To>(To) {
+      if constexpr (std::is_same_v<From, To>) {
+        return visit(BitsOfSize<sizeof(To)>{}, BitsOfSize<sizeof(To)>{});
       } else {
-        return visit(from, to);
+        return visit(From{}, To{});
       }
     });
   });

@@ -42,6 +42,9 @@ void transfer_patch(Patch patch, std::byte* strided, std::byte* dense) {
     constexpr int64_t strip = 8;
     int64_t column = 0;
     for (; column + strip <= patch.columns; column += strip) {
+      for (int64_t j = 0; j < strip; ++j) {
+        __builtin_prefetch(strided + (column + 4 * strip + j) * patch.column_stride * size);
+      }
       for (int64_t row = 0; row < patch.rows; ++row) {
         PRIM_UNROLL
         for (int64_t j = 0; j < strip; ++j) move(row, column + j, 1);

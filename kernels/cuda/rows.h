@@ -241,11 +241,11 @@ void reduce_sums(Queue& queue, const void* sums, int64_t teams, const Tensor& gr
   run_job<Reduction::sum>(queue, job);
 }
 
+// `summing_threads` bounds the teams that keep sums. It fills the largest card, and is not the card's own
+// figure, so that all cards add in one order.
 template <bool backward, class T, class Queue, class Op>
-void launch_rows(Queue& queue, const RowPlan& plan, const Op& op) {
+void launch_rows(Queue& queue, const RowPlan& plan, const Op& op, int64_t summing_threads = 1 << 17) {
   constexpr bool has_sums = backward && Op::parameters > 0;
-  // Enough to fill the largest card. It is not the card's own figure, so that all cards add in one order.
-  constexpr int64_t summing_threads = 1 << 17;
   const int64_t threads_to_hold = divide_up(plan.along.size, held_packs<T> * pack_length<T>);
   RowLayout layout{{}, plan.rows, plan.along, {}, {}, {}, team_size_for(threads_to_hold, max_row_team)};
   const int64_t teams =

@@ -58,7 +58,7 @@ struct Softplus : Fused<1> {
   PRIM_INLINE Scaled<V> decay_at(V x) const {
     const V z = x * beta;
     V residue = 0;
-    if (product_rounds) {
+    if (product_rounds) [[unlikely]] {
       const V lost = mul_add(x, beta - static_cast<typename V::Element>(beta), product_error(x, V(beta)));
       residue =
           select(abs(lost) < 0x1p-10, select(z < 0, lost, -lost), V(0));  // huge or NaN only where exp is 0

@@ -42,9 +42,13 @@ class Row {
   }
 
   template <class F>
-  PRIM_INLINE auto keep(F f) const {
+  PRIM_INLINE auto keep(F f) {
     T* kept = static_cast<T*>(rows_.kept);
-    for (int64_t i = 0; i < whole_; i += width) f(at(i)).store(kept + i);
+    for (int64_t i = 0; i < whole_; i += width) {
+      fetch_ahead(i);
+      f(at(i)).store(kept + i);
+    }
+    fetched_ = true;
     if (rest_ > 0) f(tail_).store(kept + whole_);
     return [kept](Element element) PRIM_LAMBDA { return Lane::load(kept + element.index); };
   }
@@ -68,9 +72,7 @@ class Row {
   PRIM_INLINE void write(F f) const {
     const bool stream = rows_.stream && reinterpret_cast<uintptr_t>(result_) % sizeof(Lane) == 0;
     for (int64_t i = 0; i < whole_; i += width) {
-      // The next row's first pass would otherwise wait for memory with nothing else to do.
-      __builtin_prefetch(x_ + rows_.pitches[RowPlan::x] + i);
-      if (backward) __builtin_prefetch(dy_ + rows_.pitches[RowPlan::dy] + i);
+      fetch_ahead(i);
       f(at(i)).store(result_ + i, stream);
     }
     if (rest_ > 0) f(tail_).store_first(result_ + whole_, rest_);
@@ -94,6 +96,13 @@ class Row {
 
   PRIM_INLINE Element at(int64_t index) const {
     return load(index, [](const T* from) PRIM_LAMBDA { return Lane::load(from); });
+  }
+
+  // The next row is fetched during this one's slowest pass, or its first would have nothing to do but wait.
+  PRIM_INLINE void fetch_ahead(int64_t index) const {
+    if (fetched_) return;
+    __builtin_prefetch(x_ + rows_.pitches[RowPlan::x] + index);
+    if (backward) __builtin_prefetch(dy_ + rows_.pitches[RowPlan::dy] + index);
   }
 
   PRIM_INLINE void add_to_sum(int k, int64_t index, Lane term) const {
@@ -136,6 +145,7 @@ class Row {
   const T* dy_;
   T* result_;
   int64_t rest_, whole_;
+  bool fetched_ = false;
   Element tail_{0, 0, 0, 0, 0};
 };
 
