@@ -35,20 +35,26 @@ foreach(isa IN LISTS PRIM_ISAS)
   target_include_directories(prim_kernels_${isa} SYSTEM PRIVATE
     $<TARGET_PROPERTY:Eigen3::Eigen,INTERFACE_INCLUDE_DIRECTORIES>
     $<TARGET_PROPERTY:hwy::hwy,INTERFACE_INCLUDE_DIRECTORIES>)
-  target_compile_definitions(prim_kernels_${isa} PRIVATE HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES)
+  # The last two keep Highway from asking for the cryptographic instructions, on x86 and on Arm.
+  target_compile_definitions(prim_kernels_${isa} PRIVATE
+    HWY_COMPILE_ONLY_STATIC HWY_DISABLE_PCLMUL_AES TOOLCHAIN_MISS_SYS_AUXV_H)
   # Optimised in every configuration, so that no helper of the standard library is left out of line. Without
   # traps to preserve, which changes no value, loops with selects can be vectorised.
   target_compile_options(prim_kernels_${isa} PRIVATE -O2 -fno-trapping-math)
 endforeach()
-# Highway's least vector targets; below them it works one element at a time.
 if(avx2 IN_LIST PRIM_ISAS)
+  # Highway 1.0's least vector target; below it Highway works one element at a time.
   target_compile_options(prim_kernels_portable PRIVATE -mssse3)
+  # GCC would copy a granule in 16-byte pieces, which stall the whole load that follows.
+  if(CMAKE_CXX_COMPILER_ID STREQUAL GNU AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12)
+    target_compile_options(prim_kernels_avx2 PRIVATE -mtune=skylake -mmove-max=256 -mstore-max=256)
+  endif()
 endif()
-# GCC interleaves independent vectors only if it schedules early. It also takes the deliberately undefined
-# vectors inside its own AVX-512 intrinsics for mistakes.
+# GCC interleaves independent vectors only if it schedules early, and takes the branches on attributes out of
+# the loop. It also takes the deliberately undefined vectors inside its own intrinsics for mistakes.
 if(avx512 IN_LIST PRIM_ISAS AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   target_compile_options(prim_kernels_avx512 PRIVATE
-    -fschedule-insns -fsched-pressure -Wno-maybe-uninitialized -Wno-uninitialized)
+    -fschedule-insns -fsched-pressure -funswitch-loops --param=max-unswitch-insns=2000 -Wno-maybe-uninitialized -Wno-uninitialized)
 endif()
 
 if(PRIM_HAS_CUDA)

@@ -52,6 +52,7 @@ std::vector<Isa> supported_isas() {
   std::vector<Isa> isas{Isa::portable};
 #ifdef PRIM_HAS_X86
   __builtin_cpu_init();
+  if (!__builtin_cpu_supports("ssse3")) fail("the CPU kernels need a processor with SSSE3");
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && __builtin_cpu_supports("bmi2")) {
     isas.push_back(Isa::avx2);
     if (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512cd") &&

@@ -73,8 +73,9 @@ class RowRunner {
       operands_[k] = Sequence(*plan.operands[k], elements_, k, true);
       const bool consecutive = length_ == 1 || plan.along.strides[k] == 1;
       direct_[k] = consecutive && !operands_[k].widens();
-      // Rows that run across memory are fetched a cache line's worth at a time.
-      if (!direct_[k]) staged_rows = std::max({staged_rows, 2048 / length_, int64_t{consecutive ? 1 : 16}});
+      // Rows that run across memory are fetched a cache line's worth at a time, unless they are vast.
+      const int64_t least = consecutive ? 1 : std::clamp<int64_t>((int64_t{1} << 22) / length_, 1, 16);
+      if (!direct_[k]) staged_rows = std::max({staged_rows, 2048 / length_, least});
     }
     staged_rows_ = std::min(staged_rows, plan.rows.count);
     stream_ = worth_streaming(elements_.count, operands_[RowPlan::result].stored_size());

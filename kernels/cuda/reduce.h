@@ -144,13 +144,13 @@ bool launch_level(Queue& queue, ReduceJob& job) {
 
 template <Reduction reduction, class Queue>
 void run_job(Queue& queue, ReduceJob job) {
-  for (bool more = job.outer.count > 0 && job.columns.count > 0; more;) {
-    with_float_type(job.x_type, [&](auto element) {
-      using T = decltype(element);
-      more = job.columns.count > 1 ? launch_level<reduction, T, true>(queue, job)
-                                   : launch_level<reduction, T, false>(queue, job);
-    });
-  }
+  if (job.outer.count == 0 || job.columns.count == 0) return;
+  with_float_type(job.x_type, [&](auto element) {
+    using T = decltype(element);
+    const bool more = job.columns.count > 1 ? launch_level<reduction, T, true>(queue, job)
+                                            : launch_level<reduction, T, false>(queue, job);
+    if (more) run_job<reduction>(queue, job);
+  });
 }
 
 template <Reduction reduction, class Queue>

@@ -30,7 +30,7 @@ class Row {
 
   PRIM_INLINE Row(const RowLayout& layout, const Team<Thread>& team) : layout_(layout), team_(team) {
     each_slot([&](int slot, int64_t column, int count) {
-      if constexpr (held) load_parameters(held_[slot], column, count);
+      if constexpr (held && backward) load_parameters(held_[slot], column, count);
       each_sum(slot, column, count,
                [&](Lane& in_register, Lane& in_memory) { (held ? in_register : in_memory) = 0; });
     });
@@ -100,6 +100,9 @@ class Row {
 
   template <class F>
   PRIM_INLINE void write(F f) {
+    // A forward pass uses the parameters only here, so until now they take no registers.
+    if constexpr (held && !backward)
+      each_slot([&](int slot, int64_t column, int count) { load_parameters(held_[slot], column, count); });
     each_pack([&](const Packs& packs, int slot, int64_t column, int count) {
       const auto results =
           Elements::of([&](int j) { return convert_element<T>(f(element(packs, slot, j)).raw); });

@@ -19,13 +19,18 @@ PRIM_INLINE V minus_ln2_times(V x, V n) {
   return mul_add(n, -low, mul_add(n, -high, x));
 }
 
+// exp for |r| <= ln 2 / 2.
+template <class V>
+PRIM_INLINE V exp_near_zero(V r) {
+  return mul_add(mul_add(fit::expm1_tail(r), r, 1), r, 1);
+}
+
 // exp(x + residue) for |x| <= exp_limit and a residue as small as a rounding error, with the significand in
 // [0.7, 1.42]. A factor applied to the significand sees neither overflow nor a subnormal's rounding.
 template <class V, class... Residue>
 PRIM_INLINE Scaled<V> scaled_exp(V x, Residue... residue) {
   const V n = round_product(x, std::numbers::log2e);
-  const V r = (minus_ln2_times(x, n) + ... + residue);
-  return {mul_add(mul_add(fit::expm1_tail(r), r, 1), r, 1), n};
+  return {exp_near_zero((minus_ln2_times(x, n) + ... + residue)), n};
 }
 
 template <class V>
@@ -44,7 +49,7 @@ PRIM_INLINE V decay_argument(V x) {
   return at_least(copysign(x, V(-1)), V(-exp_limit<V>));
 }
 
-// All x; ERR_exp ULP.
+// All x; 1.3 ULP.
 template <class V>
 PRIM_INLINE V exp(V x) {
   return value_of(scaled_exp(clamp(x, -exp_limit<V>, exp_limit<V>)));
@@ -56,7 +61,7 @@ PRIM_INLINE V exp_of_negative(V x) {
   return value_of(scaled_exp(at_least(x, V(-exp_limit<V>))));
 }
 
-// All x; ERR_expm1 ULP. As 2^n (expm1(r) + 1 - 2^-n), which overflows only when the result does.
+// All x; 2.0 ULP. As 2^n (expm1(r) + 1 - 2^-n), which overflows only when the result does.
 template <class V>
 PRIM_INLINE V expm1(V x) {
   const V bounded = clamp(x, -40, exp_limit<V>);
@@ -66,14 +71,14 @@ PRIM_INLINE V expm1(V x) {
   return copysign(scale(near + (1 - power_of_two(-at_most(n, V(64)))), n), x);
 }
 
-// All x; ERR_tanh ULP. It has rounded to 1 by 20.
+// All x; 2.6 ULP. It has rounded to 1 by 20.
 template <class V>
 PRIM_INLINE V tanh(V x) {
   const V t = expm1(2 * at_most(abs(x), V(20)));
   return copysign(t / (t + 2), x);
 }
 
-// All x; ERR_sigmoid ULP.
+// All x; 2.4 ULP.
 template <class V>
 PRIM_INLINE V sigmoid(V x) {
   const V e = value_of(scaled_exp(decay_argument(x)));

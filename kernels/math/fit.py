@@ -75,19 +75,21 @@ def solve(fit: Fit, degree: int, bits: int) -> tuple[list[Any], list[Any], float
     """The numerator, the denominator, and the worst relative error at the nodes in unit roundoffs."""
     points = [(x, fit.function(x)) for x in nodes(fit, 100)]
     powers_below = range(1, degree + 2) if fit.rational else range(0)
-    above, below = [], [1]
+    # Just above a power of 2 rounding is at its coarsest, so a rational fit's two halves start away from one.
+    start = 0.75 if fit.rational else 1
+    above, below = [], [start]
     for _ in range(6 if fit.rational else 1):  # linearised about the last denominator
         weights = [1 / (y * evaluate(below, x)) for x, y in points]
         rows = [
             [w * x**i for i in range(degree + 1)] + [-w * y * x**i for i in powers_below]
             for w, (x, y) in zip(weights, points, strict=True)
         ]
-        targets = [w * y for w, (_, y) in zip(weights, points, strict=True)]
+        targets = [start * w * y for w, (_, y) in zip(weights, points, strict=True)]
         if fit.rational:  # pins the value at 0, where nothing else hides an error
             rows.append([10**6] + [0] * (len(rows[0]) - 1))
-            targets.append(10**6 * fit.function(mp.mpf(0)))
+            targets.append(10**6 * start * fit.function(mp.mpf(0)))
         solution = solve_rounded(rows, targets, bits)
-        above, below = solution[: degree + 1], [1, *solution[degree + 1 :]]
+        above, below = solution[: degree + 1], [start, *solution[degree + 1 :]]
     worst = max(abs(evaluate(above, x) / evaluate(below, x) / y - 1) for x, y in points)
     return above, below, float(worst * 2**bits)
 

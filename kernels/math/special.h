@@ -41,20 +41,20 @@ PRIM_INLINE V erfc_of_magnitude(V x) {
   return times(gaussian(a, 1), scaled_normal_tail(a * std::numbers::sqrt2, 2));
 }
 
-// All x; ERR_erf ULP.
+// All x; 1.3 ULP.
 template <class V>
 PRIM_INLINE V erf(V x) {
   return select(abs(x) < 0.875, erf_near_zero(x), copysign(1 - erfc_of_magnitude(x), x));
 }
 
-// All x; ERR_erfc ULP.
+// All x; 5.4 ULP, and at most 2.6 more than the condition number.
 template <class V>
 PRIM_INLINE V erfc(V x) {
   const V tail = erfc_of_magnitude(x);
   return select(abs(x) < 0.625, 1 - erf_near_zero(x), select(x < 0, 2 - tail, tail));
 }
 
-// I0 or I1 for all x; ERR_bessel ULP, reached near |x| = 10, where the condition number is 9.5.
+// I0 or I1 for all x; 6.2 ULP, reached near |x| = 9, where the condition number is 8.5.
 template <int order, class V>
 PRIM_INLINE V bessel_i(V x) {
   static_assert(order == 0 || order == 1);

@@ -29,12 +29,21 @@ PRIM_INLINE LogisticGate<V> swish_gate(V x) {
   return {x, low, scaled_exp(low), low};
 }
 
+// With x = n ln 2 + r, x / (1 + exp(-x)) is 2^n x / (2^n + exp(-r)), which needs no reflection.
+template <class V>
+PRIM_INLINE V swish(V x) {
+  const V low = at_least(x, V(-exp_limit<V>));
+  const V bounded = at_most(low, V(40));  // the gate has rounded to 1
+  const V n = round_product(bounded, std::numbers::log2e);
+  return scale(low / (scale(V(1), n) + exp_near_zero(-minus_ln2_times(bounded, n))), n);
+}
+
 struct Swish : Fused<1> {
   static constexpr auto name = "swish";
 
   template <class V>
   PRIM_INLINE V value(V x) const {
-    return swish_gate(x).value();
+    return swish(x);
   }
   template <class V>
   PRIM_INLINE V gradient(V x, V dy) const {
@@ -47,15 +56,15 @@ struct Swiglu : Fused<2> {
 
   template <class V>
   PRIM_INLINE V value(V gate, V x) const {
-    return swish_gate(gate).value() * x;
+    return swish(gate) * x;
   }
   template <class V>
   PRIM_INLINE Pair<V> gradient(V gate, V x, V dy) const {
-    const LogisticGate<V> swish = swish_gate(gate);
-    const V slope = swish.slope();
+    const LogisticGate<V> parts = swish_gate(gate);
+    const V slope = parts.slope();
     // A slope below 1 first shrinks the larger factor, so only the last product can leave the range.
     const V first = select(abs(x) > abs(dy), slope * x * dy, slope * dy * x);
-    return {select(slope > 1, dy * x * slope, first), dy * swish.value()};
+    return {select(slope > 1, dy * x * slope, first), dy * parts.value()};
   }
 };
 

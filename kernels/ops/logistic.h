@@ -1,8 +1,6 @@
 // Fused activations of the logistic family. Most work from e = exp(-|x|), which cannot overflow.
 #pragma once
 
-#include <cmath>
-
 #include "prim/kernels/math/exponential.h"
 #include "prim/kernels/math/logarithm.h"
 #include "prim/kernels/ops/op.h"
@@ -43,31 +41,34 @@ struct Tanh : Fused<1> {
   }
 };
 
+// softplus(x) - max(x, 0).
+template <class V>
+PRIM_INLINE V softplus_excess(V x) {
+  return log1p_of_fraction(value_of(scaled_exp(decay_argument(x))));
+}
+
 struct Softplus : Fused<1> {
   static constexpr auto name = "softplus";
   double beta, inverse_beta, threshold;
-  bool product_rounds;  // beta is not a power of 2
+  bool plain;
   explicit Softplus(const Attributes& attributes)
       : beta(attributes.number("beta")),
         inverse_beta(1 / beta),
         threshold(attributes.number("threshold")),
-        product_rounds(std::abs(beta) != std::exp2(std::logb(beta))) {}
+        plain(beta == 1) {}
 
   // exp(-|beta x|). Rounding beta and the product would each cost |beta x| ULP.
   template <class V>
   PRIM_INLINE Scaled<V> decay_at(V x) const {
     const V z = x * beta;
-    V residue = 0;
-    if (product_rounds) [[unlikely]] {
-      const V lost = mul_add(x, beta - static_cast<typename V::Element>(beta), product_error(x, V(beta)));
-      residue =
-          select(abs(lost) < 0x1p-10, select(z < 0, lost, -lost), V(0));  // huge or NaN only where exp is 0
-    }
-    return scaled_exp(decay_argument(z), residue);
+    const V lost = mul_add(x, beta - static_cast<typename V::Element>(beta), product_error(x, V(beta)));
+    // It is large or NaN only where the exponential has vanished.
+    return scaled_exp(decay_argument(z), select(abs(lost) < 0x1p-10, select(z < 0, lost, -lost), V(0)));
   }
 
   template <class V>
   PRIM_INLINE V value(V x) const {
+    if (plain) return select(x > threshold, x, at_least(x, V(0)) + softplus_excess(x));
     const V z = x * beta;
     const Scaled<V> decay = decay_at(x);
     // Far out log1p(e) is e, and a small beta must not magnify a subnormal's rounding.
@@ -87,7 +88,7 @@ struct LogSigmoid : Fused<1> {
 
   template <class V>
   PRIM_INLINE V value(V x) const {
-    const V excess = log1p_of_fraction(value_of(scaled_exp(decay_argument(x))));
+    const V excess = softplus_excess(x);
     return select(x < 0, x - excess, -excess);
   }
   template <class V>

@@ -10,7 +10,7 @@
 //   accumulate(f)      adds to the sums over rows that are the parameters' gradients; a Pair for two
 //
 // where `at` has the members x, dy (backward only), weight and bias (if the op has those parameters). A
-// branch on a reduced value is taken by the whole row.
+// forward pass reads the parameters only in write. A branch on a reduced value is taken by the whole row.
 #pragma once
 
 #include "prim/kernels/ops/op.h"

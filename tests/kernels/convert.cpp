@@ -9,7 +9,9 @@ namespace {
 template <class T>
 double saturated(double x) {
   using Limits = std::numeric_limits<T>;
-  return std::isnan(x) ? 0 : std::clamp<double>(std::trunc(x), Limits::lowest(), Limits::max()) + 0.0;
+  return std::isnan(x)
+             ? 0
+             : std::clamp<double>(std::trunc(x), Limits::lowest(), static_cast<double>(Limits::max())) + 0.0;
 }
 
 template <class T>

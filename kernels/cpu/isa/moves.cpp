@@ -1,69 +1,78 @@
-// The loops that copy, convert and select. Most conversions are plain loops over a granule, which compilers
-// vectorise.
+// The loops that copy, convert and select.
 #include "prim/kernels/cpu/isa/lanes.h"
 #include "prim/kernels/element.h"
 
 namespace prim::cpu::PRIM_ISA {
 namespace {
 
+using Floats = Lanes<float>;
+
+// Plain loops, which compilers vectorise. They go through integers, since they do not for copies of structs.
 template <class To, class From>
-PRIM_INLINE void convert_granule(const From* from, To (&to)[granule]) {
-  // Through integers, since compilers do not vectorise the copy of a struct.
+PRIM_INLINE void convert_granule(const From* from, To* to, bool stream) {
+  using Bits = BitsOfSize<sizeof(To)>;
   BitsOfSize<sizeof(From)> sources[granule];
-  BitsOfSize<sizeof(To)> results[granule];
+  Bits results[granule];
   __builtin_memcpy(sources, from, sizeof sources);
-  for (int64_t j = 0; j < granule; ++j) {
-    results[j] = bits_as<BitsOfSize<sizeof(To)>>(convert_element<To>(bits_as<From>(sources[j])));
-  }
-  __builtin_memcpy(to, results, sizeof results);
+  for (int64_t j = 0; j < granule; ++j)
+    results[j] = bits_as<Bits>(convert_element<To>(bits_as<From>(sources[j])));
+  store_granule(results, reinterpret_cast<Bits*>(to), stream);
 }
 
 // Highway's 16-bit types have the layout of ours.
 template <class HighwayType>
-PRIM_INLINE void widen_granule(const void* from, float (&to)[granule]) {
-  const hn::Rebind<HighwayType, FullVector<float>> tag;
+PRIM_INLINE void widen_granule(const void* from, float* to, bool stream) {
+  const hn::Rebind<HighwayType, Floats::Tag> tag;
   PRIM_UNROLL
-  for (int64_t j = 0; j < granule; j += Lanes<float>::width) {
-    Lanes<float>(
-        hn::PromoteTo(FullVector<float>(), hn::LoadU(tag, static_cast<const HighwayType*>(from) + j)))
-        .store(to + j);
+  for (int64_t j = 0; j < granule; j += Floats::width) {
+    const auto narrow = hn::LoadU(tag, static_cast<const HighwayType*>(from) + j);
+    Floats(hn::PromoteTo(Floats::Tag(), narrow)).store(to + j, stream);
   }
 }
 
-PRIM_INLINE void convert_granule(const BFloat16* from, float (&to)[granule]) {
-  widen_granule<hwy::bfloat16_t>(from, to);
+using NarrowTag = hn::Rebind<uint16_t, Floats::Tag>;
+
+template <class Narrow>
+PRIM_INLINE void narrow_granule(const float* from, void* to, bool stream, Narrow narrow) {
+  PRIM_UNROLL
+  for (int64_t j = 0; j < granule; j += Floats::width) {
+    const auto bits = narrow(Floats::load(from + j));
+    if constexpr (Floats::width >= 8) {  // half of a shorter vector is too small to stream
+      if (stream) {
+        hn::Stream(bits, NarrowTag(), static_cast<uint16_t*>(to) + j);
+        continue;
+      }
+    }
+    hn::StoreU(bits, NarrowTag(), static_cast<uint16_t*>(to) + j);
+  }
 }
 
-// BFloat16::narrow on whole vectors, which is twice as fast as what compilers make of it.
-PRIM_INLINE void convert_granule(const float* from, BFloat16 (&to)[granule]) {
-  using V = Lanes<float>;
-  const V::BitsTag wide_tag;
-  const hn::Rebind<uint16_t, V::Tag> tag;
-  PRIM_UNROLL
-  for (int64_t j = 0; j < granule; j += V::width) {
-    const V x = V::load(from + j);
-    const auto odd = hn::And(hn::ShiftRight<16>(x.bits()), hn::Set(wide_tag, 1));
-    const auto rounded = hn::Add(hn::Add(x.bits(), hn::Set(wide_tag, 0x7fff)), odd);
-    const V kept =
-        select(x == x, V::from_bits(rounded), V::from_bits(hn::Or(x.bits(), hn::Set(wide_tag, 0x400000))));
-    const auto upper = hn::BitCast(hn::RebindToSigned<V::Tag>(), hn::ShiftRight<16>(kept.bits()));
-    hn::StoreU(hn::DemoteTo(tag, upper), tag, reinterpret_cast<uint16_t*>(to + j));
-  }
+PRIM_INLINE void convert_granule(const BFloat16* from, float* to, bool stream) {
+  widen_granule<hwy::bfloat16_t>(from, to, stream);
+}
+
+// BFloat16::narrow on whole vectors, twice as fast as what compilers make of it. Highway's own truncates.
+PRIM_INLINE void convert_granule(const float* from, BFloat16* to, bool stream) {
+  narrow_granule(from, to, stream, [](Floats x) PRIM_LAMBDA {
+    const Floats::BitsTag tag;
+    const auto odd = hn::And(hn::ShiftRight<16>(x.bits()), hn::Set(tag, 1));
+    const Floats rounded = Floats::from_bits(hn::Add(hn::Add(x.bits(), hn::Set(tag, 0x7fff)), odd));
+    const Floats quiet = Floats::from_bits(hn::Or(x.bits(), hn::Set(tag, 0x400000)));
+    const auto upper = hn::ShiftRight<16>(select(x == x, rounded, quiet).bits());
+    return hn::DemoteTo(NarrowTag(), hn::BitCast(hn::RebindToSigned<Floats::Tag>(), upper));
+  });
 }
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
 // Highway converts f16 with F16C here. Its emulation elsewhere truncates.
-PRIM_INLINE void convert_granule(const Half* from, float (&to)[granule]) {
-  widen_granule<hwy::float16_t>(from, to);
+PRIM_INLINE void convert_granule(const Half* from, float* to, bool stream) {
+  widen_granule<hwy::float16_t>(from, to, stream);
 }
 
-PRIM_INLINE void convert_granule(const float* from, Half (&to)[granule]) {
-  const hn::Rebind<hwy::float16_t, FullVector<float>> tag;
-  PRIM_UNROLL
-  for (int64_t j = 0; j < granule; j += Lanes<float>::width) {
-    hn::StoreU(hn::DemoteTo(tag, Lanes<float>::load(from + j).raw), tag,
-               reinterpret_cast<hwy::float16_t*>(to + j));
-  }
+PRIM_INLINE void convert_granule(const float* from, Half* to, bool stream) {
+  narrow_granule(from, to, stream, [](Floats x) PRIM_LAMBDA {
+    return hn::BitCast(NarrowTag(), hn::DemoteTo(hn::Rebind<hwy::float16_t, Floats::Tag>(), x.raw));
+  });
 }
 #endif
 
@@ -71,15 +80,13 @@ template <class To, class From>
 void convert(const Block& work) {
   const Block block = work;
   for (int64_t i = 0; i < block.count; i += granule) {
-    To results[granule];
-    if constexpr (is_16_bit_float<From>) {
+    if constexpr (is_16_bit_float<From> && !std::is_same_v<To, float>) {
       float wide[granule];
-      convert_granule(input_at<From>(block, 0, i), wide);
-      convert_granule(wide, results);
+      convert_granule(input_at<From>(block, 0, i), wide, false);
+      convert_granule(wide, output_at<To>(block, 0, i), block.stream);
     } else {
-      convert_granule(input_at<From>(block, 0, i), results);
+      convert_granule(input_at<From>(block, 0, i), output_at<To>(block, 0, i), block.stream);
     }
-    store_granule(results, output_at<To>(block, 0, i), block.stream);
   }
 }
 
