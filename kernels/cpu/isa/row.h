@@ -24,7 +24,7 @@ class Row {
   PRIM_INLINE Lane length() const { return static_cast<double>(rows_.length); }
 
   template <class F>
-  PRIM_INLINE auto sum(F f) const {
+  PRIM_INLINE auto sum(F f) {
     using Sum = decltype(f(tail_));
     const Sum sums = fold(f, splat<Sum>(0), [](Sum a, Sum b) PRIM_LAMBDA { return a + b; });
     if constexpr (std::is_same_v<Sum, Lane>) {
@@ -35,7 +35,7 @@ class Row {
   }
 
   template <class F>
-  PRIM_INLINE Lane max(F f) const {
+  PRIM_INLINE Lane max(F f) {
     using lane::at_least;
     return fold(f, Lane(-lane::infinity), [](Lane a, Lane b) PRIM_LAMBDA { return at_least(a, b); })
         .largest();
@@ -48,7 +48,7 @@ class Row {
       fetch_ahead(i);
       f(at(i)).store(kept + i);
     }
-    fetched_ = true;
+    ++passes_;
     if (rest_ > 0) f(tail_).store(kept + whole_);
     return [kept](Element element) PRIM_LAMBDA { return Lane::load(kept + element.index); };
   }
@@ -98,9 +98,9 @@ class Row {
     return load(index, [](const T* from) PRIM_LAMBDA { return Lane::load(from); });
   }
 
-  // The next row is fetched during this one's slowest pass, or its first would have nothing to do but wait.
+  // The next row is fetched during this one's second pass, or its first would have nothing to do but wait.
   PRIM_INLINE void fetch_ahead(int64_t index) const {
-    if (fetched_) return;
+    if (passes_ != 1) return;
     __builtin_prefetch(x_ + rows_.pitches[RowPlan::x] + index);
     if (backward) __builtin_prefetch(dy_ + rows_.pitches[RowPlan::dy] + index);
   }
@@ -126,10 +126,12 @@ class Row {
 
   // Four chains hide the latency of an addition.
   template <class F, class Value, class Combine>
-  PRIM_INLINE Value fold(F f, Value identity, Combine combine) const {
+  PRIM_INLINE Value fold(F f, Value identity, Combine combine) {
     Value a = identity, b = identity, c = identity, d = identity;
     int64_t i = 0;
     for (; i + 4 * width <= whole_; i += 4 * width) {
+      PRIM_UNROLL
+      for (int64_t j = 0; j < 4 * width; j += cache_line / sizeof(T)) fetch_ahead(i + j);
       a = combine(f(at(i)), a);
       b = combine(f(at(i + width)), b);
       c = combine(f(at(i + 2 * width)), c);
@@ -137,6 +139,7 @@ class Row {
     }
     for (; i < whole_; i += width) a = combine(f(at(i)), a);
     if (rest_ > 0) b = combine(in_tail(f(tail_), identity), b);
+    ++passes_;
     return combine(combine(a, b), combine(c, d));
   }
 
@@ -145,7 +148,7 @@ class Row {
   const T* dy_;
   T* result_;
   int64_t rest_, whole_;
-  bool fetched_ = false;
+  int passes_ = 0;
   Element tail_{0, 0, 0, 0, 0};
 };
 
