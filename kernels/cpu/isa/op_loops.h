@@ -30,7 +30,13 @@ struct MapLoop {
     PRIM_UNROLL
     for (int v = 0; v < vectors; ++v) {
       PRIM_UNROLL
-      for (int k = 0; k < Pass::inputs; ++k) inputs[k] = V::load(input_at<T>(block, k, first + v * V::width));
+      for (int k = 0; k < Pass::inputs; ++k) {
+        const T* from = input_at<T>(block, k, first + v * V::width);
+        // One stream of reordered loads can fall 15% short of memory's speed without this; two do better
+        // alone.
+        if (vectors > 1 && Pass::inputs == 1 && block.stream) __builtin_prefetch(from + 32 * V::width);
+        inputs[k] = V::load(from);
+      }
       results[v] = Pass::apply(op, inputs);
     }
     PRIM_UNROLL
