@@ -5,6 +5,7 @@ function(prim_compile_options target)
   # Contraction is off so that a*b+c rounds the same way under every compiler; fma is written out.
   target_compile_options(${target} PRIVATE
     "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
+    "$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict>" # GCC 12 misreads std::string's operator+
     "$<$<COMPILE_LANGUAGE:CXX>:-ffp-contract=off;-fno-math-errno;-fno-semantic-interposition>"
     "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<CONFIG:Release>>:-O2>"
     "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${PRIM_WERROR}>>:-Werror>")

@@ -1,0 +1,209 @@
+#include "prim/backends/executor.h"
+
+#include <algorithm>
+
+#include "prim/composite_rules/decompose.h"
+#include "prim/ir/simplify.h"
+#include "prim/kernels/device.h"
+#include "prim/primitives/primitive.h"
+
+namespace prim {
+namespace {
+
+// Temporaries are kept between runs, so a steady caller pays for no allocation and no page fault.
+class BufferPool {
+ public:
+  explicit BufferPool(Device device) : device_(device) {}
+
+  Tensor take(DType dtype, const Extents& sizes) {
+    const size_t bytes = byte_count(dtype, sizes);
+    const auto idle = [](const Buffer& buffer) { return buffer.memory.use_count() == 1; };
+    auto buffer = std::ranges::find_if(buffers_, [&](const Buffer& b) { return b.bytes >= bytes && idle(b); });
+    if (buffer == buffers_.end()) {
+      // One that is too small makes way, so that growing sizes do not pile up buffers.
+      const auto outgrown = std::ranges::find_if(buffers_, idle);
+      if (outgrown != buffers_.end()) buffers_.erase(outgrown);
+      buffer = buffers_.insert(std::ranges::upper_bound(buffers_, bytes, {}, &Buffer::bytes),
+                               {bytes, allocate(device_, bytes)});
+    }
+    Tensor tensor = Tensor::view(buffer->memory.get(), dtype, sizes, device_);
+    tensor.owner = buffer->memory;
+    return tensor;
+  }
+
+ private:
+  struct Buffer {
+    size_t bytes;
+    std::shared_ptr<void> memory;
+  };
+
+  Device device_;
+  std::vector<Buffer> buffers_;  // smallest first
+};
+
+bool needs_kernel(const Op& op) {
+  return !is(op, Primitive::constant) && !is(op, Primitive::dimension) && !is(op, Primitive::broadcast) &&
+         !is(op, Primitive::reshape) && !is(op, Primitive::stop_gradient);
+}
+
+class OpByOp final : public Executable {
+ public:
+  OpByOp(Graph graph, Device device, const KernelFinder& finder)
+      : graph_(std::move(graph)),
+        device_(device),
+        last_uses_(last_uses(graph_)),
+        pool_(device),
+        values_(graph_.types.size()),
+        scalars_(graph_.nodes.size()) {
+    const auto kernel_for = [&](std::string_view op) {
+      const Kernel kernel = finder(op, device);
+      if (kernel == nullptr) fail("{} has no {} kernel in this build", op, name_of(device));
+      return kernel;
+    };
+    copy_ = kernel_for("convert");
+    for (const Node& node : graph_.nodes) kernels_.push_back(needs_kernel(*node.op) ? kernel_for(node.op->name) : nullptr);
+  }
+
+  void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
+    bind(inputs, outputs);
+    for (size_t i = 0; i < graph_.nodes.size(); ++i) {
+      const Node& node = graph_.nodes[i];
+      if (kernels_[i] != nullptr) {
+        launch(i, inputs, outputs);
+      } else {
+        values_[node.results[0]] = view(i);
+      }
+      for (const auto* ids : {&node.operands, &node.results}) {
+        for (const ValueId id : *ids) {
+          if (last_uses_[id] == i) values_[id].owner.reset();
+        }
+      }
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      const Tensor& value = values_[graph_.outputs[i]];
+      if (value.data != outputs[i].data || value.strides != outputs[i].strides) copy(value, outputs[i]);
+    }
+    for (const ValueId id : graph_.outputs) values_[id].owner.reset();
+  }
+
+ private:
+  struct Scalar {
+    double number;
+    Tensor tensor;
+  };
+
+  void bind(std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+    if (!bound_ || !std::ranges::equal(inputs, input_sizes_, {}, &Tensor::sizes)) {
+      bound_ = false;
+      input_sizes_.clear();
+      for (const Tensor& input : inputs) input_sizes_.push_back(input.sizes);
+      bindings_ = bind_symbols(graph_, input_sizes_);
+      sizes_.clear();
+      for (const TensorType& type : graph_.types) sizes_.push_back(type.shape.evaluate(bindings_));
+      bound_ = true;
+    }
+    if (outputs.size() != graph_.outputs.size()) {
+      fail("the graph has {} outputs, but {} were given", graph_.outputs.size(), outputs.size());
+    }
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      require_fit(inputs[i], graph_.inputs[i], graph_.input_names[i]);
+      values_[graph_.inputs[i]] = inputs[i];
+      values_[graph_.inputs[i]].owner.reset();
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) require_fit(outputs[i], graph_.outputs[i], "an output");
+  }
+
+  void require_fit(const Tensor& tensor, ValueId id, std::string_view name) const {
+    if (tensor.dtype == graph_.types[id].dtype && tensor.sizes == sizes_[id] && tensor.device == device_) return;
+    fail("{} is {} on {}, but must be {} on {}", name, to_string(TensorType{tensor.dtype, Shape::of(tensor.sizes)}),
+         name_of(tensor.device), to_string(TensorType{graph_.types[id].dtype, Shape::of(sizes_[id])}),
+         name_of(device_));
+  }
+
+  void launch(size_t index, std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+    const Node& node = graph_.nodes[index];
+    operands_.clear();
+    for (const ValueId id : node.operands) operands_.push_back(values_[id]);
+    for (const ValueId id : node.results) {
+      // A result goes straight to the caller's tensor, unless that is also an input that may yet be read.
+      const auto place = std::ranges::find(graph_.outputs, id);
+      const Tensor* output = place == graph_.outputs.end() ? nullptr : &outputs[place - graph_.outputs.begin()];
+      const bool direct = output != nullptr && (graph_.nodes.size() == 1 ||
+                                                std::ranges::count(inputs, output->data, &Tensor::data) == 0);
+      values_[id] = direct ? *output : pool_.take(graph_.types[id].dtype, sizes_[id]);
+      operands_.push_back(values_[id]);
+    }
+    const std::span<const Tensor> all = operands_;
+    kernels_[index]({all.first(node.operands.size()), all.last(node.results.size()), node.attributes});
+    operands_.clear();
+  }
+
+  Tensor view(size_t index) {
+    const Node& node = graph_.nodes[index];
+    const Extents& sizes = sizes_[node.results[0]];
+    if (node.operands.empty()) return scalar(index).broadcast_to(sizes);
+    Tensor source = values_[node.operands[0]];
+    if (!is(*node.op, Primitive::reshape)) return source.broadcast_to(sizes);
+    if (!source.is_contiguous()) {
+      Tensor packed = pool_.take(source.dtype, source.sizes);
+      copy(source, packed);
+      source = std::move(packed);
+    }
+    source.sizes = sizes;
+    source.strides = row_major_strides(sizes);
+    return source;
+  }
+
+  const Tensor& scalar(size_t index) {
+    const Node& node = graph_.nodes[index];
+    Scalar& scalar = scalars_[index];
+    const bool fixed = is(*node.op, Primitive::constant);
+    if (fixed && scalar.tensor.owner) return scalar.tensor;
+    const double number = fixed ? node.attributes.get<Real>("value").to_double()
+                                : static_cast<double>(element_count(node.attributes.get<Shape>("of").evaluate(bindings_)));
+    if (scalar.tensor.owner && scalar.number == number) return scalar.tensor;
+    const Tensor host = Tensor::of(graph_.types[node.results[0]].dtype, {}, {&number, 1});
+    scalar = {number, {.dtype = host.dtype, .device = device_, .owner = allocate(device_, size_of(host.dtype))}};
+    scalar.tensor.data = scalar.tensor.owner.get();
+    copy_bytes(scalar.tensor.data, device_, host.data, Device::cpu, size_of(host.dtype));
+    return scalar.tensor;
+  }
+
+  void copy(const Tensor& from, const Tensor& to) const { copy_({{&from, 1}, {&to, 1}, {}}); }
+
+  Graph graph_;
+  Device device_;
+  std::vector<size_t> last_uses_;
+  std::vector<Kernel> kernels_;  // by node; null for one that only makes a view
+  Kernel copy_;
+  BufferPool pool_;
+
+  bool bound_ = false;
+  std::vector<Extents> input_sizes_;
+  Bindings bindings_;
+  std::vector<Extents> sizes_;  // by value
+  std::vector<Tensor> values_;
+  std::vector<Scalar> scalars_;  // by node
+  std::vector<Tensor> operands_;
+};
+
+}  // namespace
+
+std::string_view name_of(Via via) { return via == Via::fused ? "fused" : "decomposed"; }
+
+Target Executor::target() const {
+  if (via_ == Via::decomposed) return {};
+  return {[kernels = kernels_, device = device_](const Op& op, std::span<const TensorType>, const Attributes&) {
+    return kernels(op.name, device) != nullptr;
+  }};
+}
+
+std::unique_ptr<Executable> Executor::compile(Graph graph) const {
+  return std::make_unique<OpByOp>(simplify(graph), device_, kernels_);
+}
+
+std::unique_ptr<Executable> prepare(const Catalogue& catalogue, const Graph& graph, const Backend& backend) {
+  return backend.compile(decompose(catalogue, graph, backend.target()));
+}
+
+}  // namespace prim

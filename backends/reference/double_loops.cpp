@@ -1,0 +1,79 @@
+#include "prim/backends/reference/double_loops.h"
+
+#include <cmath>
+
+#if defined(__AVX512F__)
+#include <sleef.h>
+#define PRIM_FUNCTION(name, ulps) vectors<__m512d, Sleef_##name##d8_##ulps##avx512f>
+#elif defined(__AVX2__)
+#include <sleef.h>
+#define PRIM_FUNCTION(name, ulps) vectors<__m256d, Sleef_##name##d4_##ulps##avx2>
+#else
+#define PRIM_FUNCTION(name, ulps) vectors<double, ::name>
+#endif
+
+namespace prim::PRIM_ISA {
+namespace {
+
+template <class Vector, auto function>
+void vectors(const double* from, double* to, int64_t count) {
+  constexpr auto lanes = static_cast<int64_t>(sizeof(Vector) / sizeof(*from));
+  for (int64_t i = 0; i < count; i += lanes) {
+    Vector lane;
+    __builtin_memcpy(&lane, from + i, sizeof lane);
+    lane = function(lane);
+    __builtin_memcpy(to + i, &lane, sizeof lane);
+  }
+}
+
+// NaN if either is, and +0 is above -0.
+double larger(double a, double b) {
+  const double tied = __builtin_copysign(1.0, a) < 0 ? b : a;
+  return a > b ? a : (a < b ? b : (a == b ? tied : a + b));
+}
+
+void map(Primitive primitive, const double* a, const double* b, const double* c, double* to, int64_t count) {
+  const int64_t padded = (count + double_group - 1) / double_group * double_group;
+  const auto each = [=](auto function) {
+#pragma omp simd
+    for (int64_t i = 0; i < padded; ++i) to[i] = function(a[i], b[i], c[i]);
+  };
+  using D = double;
+  switch (primitive) {
+    case Primitive::add: return each([](D x, D y, D) { return x + y; });
+    case Primitive::sub: return each([](D x, D y, D) { return x - y; });
+    case Primitive::mul: return each([](D x, D y, D) { return x * y; });
+    case Primitive::div: return each([](D x, D y, D) { return x / y; });
+    case Primitive::neg: return each([](D x, D, D) { return -x; });
+    case Primitive::abs: return each([](D x, D, D) { return __builtin_fabs(x); });
+    case Primitive::floor: return each([](D x, D, D) { return __builtin_floor(x); });
+    case Primitive::sqrt: return each([](D x, D, D) { return __builtin_sqrt(x); });
+    case Primitive::copysign: return each([](D x, D y, D) { return __builtin_copysign(x, y); });
+    case Primitive::maximum: return each([](D x, D y, D) { return larger(x, y); });
+    case Primitive::minimum: return each([](D x, D y, D) { return -larger(-x, -y); });
+    case Primitive::lt: return each([](D x, D y, D) { return x < y ? 1.0 : 0.0; });
+    case Primitive::le: return each([](D x, D y, D) { return x <= y ? 1.0 : 0.0; });
+    case Primitive::eq: return each([](D x, D y, D) { return x == y ? 1.0 : 0.0; });
+    case Primitive::where: return each([](D mask, D x, D y) { return mask != 0 ? x : y; });
+    case Primitive::exp: return PRIM_FUNCTION(exp, u10)(a, to, count);
+    case Primitive::expm1: return PRIM_FUNCTION(expm1, u10)(a, to, count);
+    case Primitive::log2: return PRIM_FUNCTION(log2, u10)(a, to, count);
+    case Primitive::log1p: return PRIM_FUNCTION(log1p, u10)(a, to, count);
+    case Primitive::erf: return PRIM_FUNCTION(erf, u10)(a, to, count);
+    case Primitive::erfc: return PRIM_FUNCTION(erfc, u15)(a, to, count);
+    case Primitive::sin: return PRIM_FUNCTION(sin, u10)(a, to, count);
+    case Primitive::cos: return PRIM_FUNCTION(cos, u10)(a, to, count);
+    default: __builtin_trap();  // the machine does the others itself
+  }
+}
+
+void widen(const float* from, double* to, int64_t count) {
+#pragma omp simd
+  for (int64_t i = 0; i < count; ++i) to[i] = from[i];
+}
+
+}  // namespace
+
+const DoubleLoops double_loops{map, widen};
+
+}  // namespace prim::PRIM_ISA

@@ -1,0 +1,136 @@
+#include "prim/ir/op.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "prim/ir/text.h"
+
+namespace prim {
+namespace {
+
+std::vector<std::string> choices_of(const AttributeSpec& spec) {
+  std::vector<std::string> choices{to_string(spec.fallback)};
+  for (const Attribute& trial : spec.trials) choices.push_back(to_string(trial));
+  return choices;
+}
+
+Attribute in_declared_type(const Op& op, const AttributeSpec& spec, const Attribute& given) {
+  if (const auto* integer = std::get_if<int64_t>(&given)) {
+    if (std::holds_alternative<double>(spec.fallback)) return static_cast<double>(*integer);
+    if (std::holds_alternative<std::vector<int64_t>>(spec.fallback)) return std::vector<int64_t>{*integer};
+  }
+  if (given.index() != spec.fallback.index()) {
+    fail("{}: {} cannot be {}; it takes a value such as {}", op.name, spec.name, to_string(given),
+         to_string(spec.fallback));
+  }
+  if (const auto* number = std::get_if<double>(&given); number != nullptr && std::isnan(*number)) {
+    fail("{}: {} cannot be NaN", op.name, spec.name);
+  }
+  if (const auto* text = std::get_if<std::string>(&given); text != nullptr && !spec.trials.empty()) {
+    const std::vector<std::string> choices = choices_of(spec);
+    if (std::ranges::count(choices, *text) == 0) {
+      throw unknown_name(fmt::format("{} {}", op.name, spec.name), *text, choices);
+    }
+  }
+  return given;
+}
+
+// The first operand that is not a mask, once the others are seen to fit it.
+const TensorType& leading_type(const Instance& instance) {
+  const Op& op = instance.op;
+  const size_t first = op.inputs[0].boolean ? 1 : 0;
+  const TensorType& lead = instance.operands[first];
+  if (!op.is_primitive() && !is_float(lead.dtype)) {
+    fail("{}: {} is {}; it must be a float type", op.name, op.inputs[first].name, name_of(lead.dtype));
+  }
+  const size_t axis = op.form == Form::rowwise ? row_axis(op, instance.attributes, lead.shape.rank()) : 0;
+  for (size_t i = 0; i < op.inputs.size(); ++i) {
+    const Input& input = op.inputs[i];
+    const TensorType& type = instance.operands[i];
+    if (input.per_column && type.shape != Shape{lead.shape[axis]}) {
+      fail("{}: {} has shape {}, but the normalised axis of {} has {} elements", op.name, input.name,
+           to_string(type.shape), op.inputs[first].name, to_string(lead.shape[axis]));
+    }
+    const TensorType expected{input.boolean ? DType::boolean : lead.dtype,
+                              input.per_column ? type.shape : lead.shape};
+    if (type != expected) {
+      fail("{}: {} is {}, but must be {} to go with {}", op.name, input.name, to_string(type),
+           to_string(expected), op.inputs[first].name);
+    }
+  }
+  return lead;
+}
+
+}  // namespace
+
+bool Op::runs_in_place() const { return form != Form::general && !infer && !inputs[0].boolean; }
+
+std::vector<TensorType> result_types(const Instance& instance) {
+  const Op& op = instance.op;
+  if (instance.regions.empty() && instance.operands.size() != op.inputs.size()) {
+    fail("{}: takes {} inputs, but {} were given", op.name, op.inputs.size(), instance.operands.size());
+  }
+  if (op.form == Form::general) return op.infer(instance);
+  const TensorType& lead = leading_type(instance);
+  return op.infer ? op.infer(instance) : std::vector{lead};
+}
+
+const AttributeSpec* find_attribute(const Op& op, std::string_view name) {
+  const auto found = std::ranges::find_if(op.attributes, [&](const AttributeSpec& spec) {
+    return spec.name == name || std::ranges::count(spec.aliases, name) != 0;
+  });
+  return found == op.attributes.end() ? nullptr : &*found;
+}
+
+const AttributeSpec& attribute_spec(const Op& op, std::string_view name) {
+  if (const AttributeSpec* spec = find_attribute(op, name)) return *spec;
+  std::vector<std::string> names;
+  for (const AttributeSpec& spec : op.attributes) names.push_back(spec.name);
+  throw unknown_name(op.name + " attribute", name, names);
+}
+
+Attributes complete_attributes(const Op& op, const Attributes& given, DType dtype) {
+  Attributes complete;
+  for (const AttributeSpec& spec : op.attributes) {
+    complete.set(spec.name, spec.fallback_for != nullptr ? spec.fallback_for(dtype) : spec.fallback);
+  }
+  for (const auto& [name, value] : given) {
+    const AttributeSpec& spec = attribute_spec(op, name);
+    complete.set(spec.name, in_declared_type(op, spec, value));
+  }
+  if (op.validate) op.validate(complete);
+  return complete;
+}
+
+Attribute parse_attribute(const Op& op, const AttributeSpec& spec, std::string_view text) {
+  const std::string what = fmt::format("{}: {}", op.name, spec.name);
+  return std::visit(
+      [&]<class T>(const T& /*fallback*/) -> Attribute {
+        if constexpr (std::is_same_v<T, bool>) {
+          return parse_bool(text, what);
+        } else if constexpr (std::is_same_v<T, int64_t>) {
+          return parse_integer(text, what);
+        } else if constexpr (std::is_same_v<T, std::string>) {
+          return lowercase(text);
+        } else if constexpr (std::is_same_v<T, DType>) {
+          return parse_dtype(text);
+        } else if constexpr (std::is_same_v<T, Shape>) {
+          return Shape::of(parse_extents(text));
+        } else if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
+          if (text.starts_with('[') && text.ends_with(']')) text = text.substr(1, text.size() - 2);
+          T items;
+          for (const std::string& item : split(text, ',')) items.push_back(parse_integer(item, what));
+          return items;
+        } else {
+          return T(parse_number(text, what));
+        }
+      },
+      spec.fallback);
+}
+
+size_t row_axis(const Op& op, const Attributes& attributes, size_t rank) {
+  const auto* dim = std::get_if<int64_t>(attributes.find("dim"));
+  return normalise_axis(dim != nullptr ? *dim : -1, rank, op.name);
+}
+
+}  // namespace prim

@@ -1,0 +1,1 @@
+prim_layer(primitives SOURCES primitive.cpp value.cpp USES ir)

@@ -1,0 +1,191 @@
+#include "prim/primitives/primitive.h"
+
+#include <algorithm>
+#include <functional>
+
+namespace prim {
+namespace {
+
+using Types = std::vector<TensorType>;
+using Axes = std::vector<int64_t>;
+
+// A third derivative reaches three orders above the one it starts from.
+constexpr int64_t highest_bessel_order = 8;
+
+const std::vector<Input> two_inputs{{"a"}, {"b"}};
+const AttributeSpec dtype_attribute{"dtype", DType::f32};
+const AttributeSpec shape_attribute{"shape", Shape()};
+
+Types declared_type(const Instance& node) {
+  return {{node.attributes.get<DType>("dtype"), node.attributes.get<Shape>("shape")}};
+}
+
+Types mask_type(const Instance& node) { return {{DType::boolean, node.operands[0].shape}}; }
+
+Types converted_type(const Instance& node) { return {{node.attributes.get<DType>("dtype"), node.operands[0].shape}}; }
+
+Types broadcast_type(const Instance& node) {
+  const auto& [dtype, from] = node.operands[0];
+  const auto& to = node.attributes.get<Shape>("shape");
+  if (broadcast_shapes(to, from, "broadcast") != to) {
+    fail("broadcast: shape {} does not stretch to {}", to_string(from), to_string(to));
+  }
+  return {{dtype, to}};
+}
+
+Types reshaped_type(const Instance& node) {
+  const auto& [dtype, from] = node.operands[0];
+  const auto& to = node.attributes.get<Shape>("shape");
+  if (from.count() != to.count()) {
+    fail("reshape: shapes {} and {} hold different numbers of elements", to_string(from), to_string(to));
+  }
+  return {{dtype, to}};
+}
+
+Types reduced_type(const Instance& node) {
+  const auto& [dtype, shape] = node.operands[0];
+  const Axes& axes = node.attributes.get<Axes>("dim");
+  if (std::ranges::adjacent_find(axes, std::greater_equal()) != axes.end() || (!axes.empty() && axes[0] < 0)) {
+    fail("{}: dim {} must count from 0, in increasing order", node.op.name, to_string(Attribute(axes)));
+  }
+  std::vector<Dim> dims(shape.dims().begin(), shape.dims().end());
+  for (const int64_t axis : axes) dims[normalise_axis(axis, dims.size(), node.op.name)] = 1;
+  return {{dtype, Shape(std::move(dims))}};
+}
+
+Op reduction(std::string name, std::string summary) {
+  return {.name = std::move(name),
+          .summary = std::move(summary),
+          .form = Form::general,
+          .attributes = {{"dim", Axes{0}, {}, {"axis"}}},
+          .examples = {{{{3, 4}}, {{"dim", Axes{1}}}},
+                       {{{2, 3, 2}}, {{"dim", Axes{0, 2}}}},
+                       {{{37, 1000}}, {{"dim", Axes{1}}}},
+                       {{{1000, 37}}, {{"dim", Axes{0}}}},
+                       {{{3, 0}}, {{"dim", Axes{1}}}}},
+          .infer = reduced_type};
+}
+
+Op comparison(std::string name, std::string alias, std::string summary) {
+  return {.name = std::move(name),
+          .aliases = {std::move(alias)},
+          .summary = std::move(summary),
+          .inputs = two_inputs,
+          .infer = mask_type};
+}
+
+Op declaration(Primitive primitive) {
+  constexpr Contract relative{.exact_inputs = true};
+  switch (primitive) {
+    case Primitive::constant:
+      return {.name = "constant",
+              .summary = "an exact number, rounded to the dtype and repeated to fill the shape",
+              .form = Form::general,
+              .inputs = {},
+              .attributes = {{"value", Real(0)}, dtype_attribute, shape_attribute},
+              .infer = declared_type};
+    case Primitive::dimension:
+      return {.name = "dimension",
+              .summary = "the number of elements in the shape `of`, repeated to fill the shape",
+              .form = Form::general,
+              .inputs = {},
+              .attributes = {{"of", Shape()}, dtype_attribute, shape_attribute},
+              .infer = declared_type};
+    case Primitive::add: return {.name = "add", .summary = "a + b", .inputs = two_inputs};
+    case Primitive::sub: return {.name = "sub", .aliases = {"subtract"}, .summary = "a - b", .inputs = two_inputs};
+    case Primitive::mul: return {.name = "mul", .aliases = {"multiply"}, .summary = "a * b", .inputs = two_inputs};
+    case Primitive::div: return {.name = "div", .aliases = {"divide"}, .summary = "a / b", .inputs = two_inputs};
+    case Primitive::neg: return {.name = "neg", .aliases = {"negative"}, .summary = "-x"};
+    case Primitive::abs: return {.name = "abs", .summary = "|x|"};
+    case Primitive::floor: return {.name = "floor", .summary = "the greatest integer not above x"};
+    case Primitive::sqrt: return {.name = "sqrt", .summary = "square root", .inputs = {{.name = "x", .domain = {0}}}};
+    case Primitive::copysign: return {.name = "copysign", .summary = "|a| with the sign of b", .inputs = two_inputs};
+    case Primitive::maximum:
+      return {.name = "maximum", .summary = "the larger; NaN if either is", .inputs = two_inputs};
+    case Primitive::minimum:
+      return {.name = "minimum", .summary = "the smaller; NaN if either is", .inputs = two_inputs};
+    case Primitive::exp: return {.name = "exp", .summary = "e^x"};
+    case Primitive::expm1: return {.name = "expm1", .summary = "e^x - 1, accurate near 0"};
+    case Primitive::log2:
+      return {.name = "log2",
+              .summary = "logarithm to base 2",
+              .inputs = {{.name = "x", .domain = {0}}},
+              .contract = relative};
+    case Primitive::log1p:
+      return {.name = "log1p",
+              .summary = "log(1 + x), accurate near 0",
+              .inputs = {{.name = "x", .domain = {-1}}},
+              .contract = relative};
+    case Primitive::erf: return {.name = "erf", .summary = "the error function"};
+    case Primitive::erfc: return {.name = "erfc", .summary = "1 - erf(x), accurate for large x"};
+    case Primitive::sin: return {.name = "sin", .summary = "sine", .contract = relative};
+    case Primitive::cos: return {.name = "cos", .summary = "cosine", .contract = relative};
+    case Primitive::bessel_i:
+      return {.name = "bessel_i",
+              .summary = "modified Bessel function of the first kind, of whole order",
+              .attributes = {{"order", int64_t{0}, {int64_t{1}, int64_t{2}}}},
+              .validate = [](const Attributes& attributes) {
+                if (const int64_t order = attributes.integer("order"); order < 0 || order > highest_bessel_order) {
+                  fail("bessel_i: order is {}; it must be 0 to {}, and each derivative needs one more", order,
+                       highest_bessel_order);
+                }
+              }};
+    case Primitive::lt: return comparison("lt", "less_than", "a < b");
+    case Primitive::le: return comparison("le", "less_equal", "a <= b");
+    case Primitive::eq: return comparison("eq", "equal", "a == b");
+    case Primitive::where:
+      return {.name = "where",
+              .summary = "a where the condition holds, else b",
+              .inputs = {{.name = "condition", .boolean = true}, {"a"}, {"b"}}};
+    case Primitive::convert:
+      return {.name = "convert",
+              .aliases = {"cast"},
+              .summary = "x in another dtype, rounded to nearest even",
+              .form = Form::general,
+              .attributes = {dtype_attribute},
+              .examples = {{{{2, 3}}, {{"dtype", DType::f64}}}},
+              .infer = converted_type};
+    case Primitive::stop_gradient:
+      return {.name = "stop_gradient",
+              .aliases = {"detach"},
+              .summary = "x, taken as a constant by reverse mode",
+              .form = Form::general,
+              .attributes = {{.name = "cancels", .fallback = false, .semantic = false}},
+              .infer = [](const Instance& node) { return Types{node.operands[0]}; }};
+    case Primitive::broadcast:
+      return {.name = "broadcast",
+              .aliases = {"broadcast_to"},
+              .summary = "x repeated along new leading axes and axes of size 1",
+              .form = Form::general,
+              .attributes = {shape_attribute},
+              .examples = {{{{3, 1}}, {{"shape", Shape{2, 3, 2}}}}, {{Extents{}}, {{"shape", Shape{5}}}}},
+              .infer = broadcast_type};
+    case Primitive::reshape:
+      return {.name = "reshape",
+              .summary = "the same elements in row-major order, in another shape",
+              .form = Form::general,
+              .attributes = {shape_attribute},
+              .examples = {{{{2, 6}}, {{"shape", Shape{3, 4}}}}},
+              .infer = reshaped_type};
+    case Primitive::sum: return reduction("sum", "the sum over some axes, which stay with size 1");
+    case Primitive::amax: return reduction("amax", "the maximum over some axes, which stay with size 1");
+  }
+  throw InternalError("no such primitive");
+}
+
+}  // namespace
+
+void declare_primitives(Catalogue& catalogue) {
+  for (int opcode = 0; opcode <= static_cast<int>(Primitive::amax); ++opcode) {
+    Op op = declaration(static_cast<Primitive>(opcode));
+    op.opcode = opcode;
+    catalogue.add(std::move(op));
+  }
+}
+
+Primitive primitive_of(const Op& op) {
+  if (!op.is_primitive()) fail("{} is a composite; decompose the graph first", op.name);
+  return static_cast<Primitive>(op.opcode);
+}
+
+}  // namespace prim

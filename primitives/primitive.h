@@ -1,0 +1,56 @@
+// The closed set of ops that have no rule. A backend that implements these gets every other op.
+#pragma once
+
+#include "prim/ir/catalogue.h"
+
+namespace prim {
+
+enum class Primitive : uint8_t {
+  // Values from nothing
+  constant,
+  dimension,
+  // Arithmetic
+  add,
+  sub,
+  mul,
+  div,
+  neg,
+  abs,
+  floor,
+  sqrt,
+  copysign,
+  maximum,
+  minimum,
+  // Functions
+  exp,
+  expm1,
+  log2,
+  log1p,
+  erf,
+  erfc,
+  sin,
+  cos,
+  bessel_i,
+  // Decisions
+  lt,
+  le,
+  eq,
+  where,
+  // The same numbers, seen another way
+  convert,
+  stop_gradient,
+  broadcast,
+  reshape,
+  // Reductions
+  sum,
+  amax,
+};
+
+void declare_primitives(Catalogue& catalogue);
+
+// Refuses a composite.
+Primitive primitive_of(const Op& op);
+
+inline bool is(const Op& op, Primitive primitive) { return op.opcode == static_cast<int>(primitive); }
+
+}  // namespace prim

@@ -1,0 +1,105 @@
+// VJPs of the composites whose rule, differentiated, would overflow, cancel or show a false kink. They are made
+// of ops, so higher orders follow. The other composites' rules are differentiated as they stand.
+#include <cmath>
+
+#include "prim/composite_rules/composites.h"
+#include "prim/vjp/derivatives.h"
+
+namespace prim {
+namespace {
+
+Value sigmoid_slope(Value x) { return call("sigmoid_slope", {x}); }
+
+// 1 - tanh(x)^2 would be 0 from x = 9 on.
+Value tanh_slope(Value x) { return 4 * sigmoid_slope(2 * x); }
+
+Value swish_slope(Value x) { return sigmoid(x) + within_tails(x) * sigmoid_slope(x); }
+
+Value gelu_slope(Value x) {
+  const Value t = within_tails(x);
+  return normal_cdf(t) + t * exp(square(t) * -0.5) * (1 / (constants::sqrt2() * constants::sqrt_pi()));
+}
+
+Value gelu_tanh_slope(Value x) {
+  const Value t = within_tails(x);
+  const Value z = gelu_tanh::logit(t);
+  return sigmoid(z) + t * (gelu_tanh::linear() + 3 * gelu_tanh::cubic() * square(t)) * sigmoid_slope(z);
+}
+
+void define_piecewise(Catalogue& ops) {
+  // The rules let x through at a kink, to keep NaN and the sign of zero. PyTorch's slope there is the flat side's.
+  ops.edit("relu").vjp = [](Value x, Value dy) { return where(x <= 0, 0, dy); };
+  ops.edit("hardtanh").vjp = [](Value x, Value dy, const Attributes& a) {
+    return where((x <= a.number("min_val")) | (x >= a.number("max_val")), 0, dy);
+  };
+  ops.edit("hardswish").vjp = [](Value x, Value dy) {
+    return where(x <= -3, 0, where(x < 3, dy * ((x + 1.5) / 3), dy));
+  };
+}
+
+void define_smooth(Catalogue& ops) {
+  // An op of its own, because the derivative of sigmoid(x) * sigmoid(-x) would cancel near 0.
+  ops.add({.name = "sigmoid_slope",
+           .summary = "the derivative of sigmoid",
+           .listed = false,
+           .rule =
+               [](Value x) {
+                 const Value e = exp(-abs(x));
+                 return e / square(1 + e);
+               },
+           .vjp = [](Value x, Value dy) { return -dy * (sigmoid_slope(x) * tanh(x * 0.5)); }});
+
+  ops.edit("sigmoid").vjp = [](Value x, Value dy) { return dy * sigmoid_slope(x); };
+  ops.edit("tanh").vjp = [](Value x, Value dy) { return dy * tanh_slope(x); };
+
+  // The rule's two kinks cancel at 0, but their derivatives do not: its curvature there would be 0, not 1/4.
+  ops.edit("softplus").vjp = [](Value x, Value dy, const Attributes& a) {
+    const Value z = a.number("beta") * x;
+    const Value dx = dy * sigmoid(z);
+    return a.number("threshold") == HUGE_VAL ? dx : where(z > a.number("threshold"), dy, dx);
+  };
+}
+
+// Differentiating x * gate(x) would multiply dy by x first, which overflows where the gate's slope is 0.
+void define_gated(Catalogue& ops) {
+  ops.edit("swish").vjp = [](Value x, Value dy) { return dy * swish_slope(x); };
+  ops.edit("mish").vjp = [](Value x, Value dy) {
+    const Value s = softplus(x);
+    return dy * (tanh(s) + within_tails(x) * tanh_slope(s) * sigmoid(x));
+  };
+  ops.edit("gelu").vjp = [](Value x, Value dy, const Attributes& a) {
+    return dy * (a.text("approximate") == "tanh" ? gelu_tanh_slope(x) : gelu_slope(x));
+  };
+  ops.edit("swiglu").vjp = [](Value gate, Value value, Value dy) {
+    return Values{dy * (swish_slope(gate) * value), dy * swish(gate)};
+  };
+}
+
+// Going through log2 would round twice more, and overflow sooner.
+void define_logarithms(Catalogue& ops) {
+  ops.edit("log").vjp = [](Value x, Value dy) { return dy / x; };
+  ops.edit("log10").vjp = [](Value x, Value dy) { return dy * (1 / constants::ln10()) / x; };
+}
+
+// One reduction, where differentiating the rule would make two.
+void define_row_ops(Catalogue& ops) {
+  ops.edit("softmax").vjp = [](Value x, Value dy, const Attributes& a) {
+    const Value y = call("softmax", {x}, a);
+    return y * (dy - sum(dy * y, {a.integer("dim")}));
+  };
+  ops.edit("log_softmax").vjp = [](Value x, Value dy, const Attributes& a) {
+    return dy - call("softmax", {x}, a) * sum(dy, {a.integer("dim")});
+  };
+}
+
+}  // namespace
+
+void define_composite_vjps(Catalogue& catalogue) {
+  define_piecewise(catalogue);
+  define_smooth(catalogue);
+  define_gated(catalogue);
+  define_logarithms(catalogue);
+  define_row_ops(catalogue);
+}
+
+}  // namespace prim
