@@ -17,7 +17,8 @@ std::vector<double> evaluate(const Catalogue& catalogue, const Op& op, const Eva
   const Extents sizes{std::ssize(points)};
   const TensorType type{how.dtype, Shape::of(sizes)};
   const Graph graph = derivative_of(catalogue, op, {&type, 1}, how.attributes, how.order);
-  std::vector<Tensor> inputs(graph.inputs.size(), Tensor::of(how.dtype, sizes, std::vector(points.size(), 1.0)));
+  std::vector<Tensor> inputs(graph.inputs.size(),
+                             Tensor::of(how.dtype, sizes, std::vector(points.size(), 1.0)));
   inputs[0] = Tensor::of(how.dtype, sizes, points);
 
   if (!how.via) {

@@ -18,7 +18,8 @@ class BufferPool {
   Tensor take(DType dtype, const Extents& sizes) {
     const size_t bytes = byte_count(dtype, sizes);
     const auto idle = [](const Buffer& buffer) { return buffer.memory.use_count() == 1; };
-    auto buffer = std::ranges::find_if(buffers_, [&](const Buffer& b) { return b.bytes >= bytes && idle(b); });
+    auto buffer =
+        std::ranges::find_if(buffers_, [&](const Buffer& b) { return b.bytes >= bytes && idle(b); });
     if (buffer == buffers_.end()) {
       // One that is too small makes way, so that growing sizes do not pile up buffers.
       const auto outgrown = std::ranges::find_if(buffers_, idle);
@@ -61,7 +62,8 @@ class OpByOp final : public Executable {
       return kernel;
     };
     copy_ = kernel_for("convert");
-    for (const Node& node : graph_.nodes) kernels_.push_back(needs_kernel(*node.op) ? kernel_for(node.op->name) : nullptr);
+    for (const Node& node : graph_.nodes)
+      kernels_.push_back(needs_kernel(*node.op) ? kernel_for(node.op->name) : nullptr);
   }
 
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
@@ -114,10 +116,11 @@ class OpByOp final : public Executable {
   }
 
   void require_fit(const Tensor& tensor, ValueId id, std::string_view name) const {
-    if (tensor.dtype == graph_.types[id].dtype && tensor.sizes == sizes_[id] && tensor.device == device_) return;
-    fail("{} is {} on {}, but must be {} on {}", name, to_string(TensorType{tensor.dtype, Shape::of(tensor.sizes)}),
-         name_of(tensor.device), to_string(TensorType{graph_.types[id].dtype, Shape::of(sizes_[id])}),
-         name_of(device_));
+    if (tensor.dtype == graph_.types[id].dtype && tensor.sizes == sizes_[id] && tensor.device == device_)
+      return;
+    fail("{} is {} on {}, but must be {} on {}", name,
+         to_string(TensorType{tensor.dtype, Shape::of(tensor.sizes)}), name_of(tensor.device),
+         to_string(TensorType{graph_.types[id].dtype, Shape::of(sizes_[id])}), name_of(device_));
   }
 
   void launch(size_t index, std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
@@ -127,7 +130,8 @@ class OpByOp final : public Executable {
     for (const ValueId id : node.results) {
       // A result goes straight to the caller's tensor, unless that is also an input that may yet be read.
       const auto place = std::ranges::find(graph_.outputs, id);
-      const Tensor* output = place == graph_.outputs.end() ? nullptr : &outputs[place - graph_.outputs.begin()];
+      const Tensor* output =
+          place == graph_.outputs.end() ? nullptr : &outputs[place - graph_.outputs.begin()];
       const bool direct = output != nullptr && (graph_.nodes.size() == 1 ||
                                                 std::ranges::count(inputs, output->data, &Tensor::data) == 0);
       values_[id] = direct ? *output : pool_.take(graph_.types[id].dtype, sizes_[id]);
@@ -159,11 +163,13 @@ class OpByOp final : public Executable {
     Scalar& scalar = scalars_[index];
     const bool fixed = is(*node.op, Primitive::constant);
     if (fixed && scalar.tensor.owner) return scalar.tensor;
-    const double number = fixed ? node.attributes.get<Real>("value").to_double()
-                                : static_cast<double>(element_count(node.attributes.get<Shape>("of").evaluate(bindings_)));
+    const double number =
+        fixed ? node.attributes.get<Real>("value").to_double()
+              : static_cast<double>(element_count(node.attributes.get<Shape>("of").evaluate(bindings_)));
     if (scalar.tensor.owner && scalar.number == number) return scalar.tensor;
     const Tensor host = Tensor::of(graph_.types[node.results[0]].dtype, {}, {&number, 1});
-    scalar = {number, {.dtype = host.dtype, .device = device_, .owner = allocate(device_, size_of(host.dtype))}};
+    scalar = {number,
+              {.dtype = host.dtype, .device = device_, .owner = allocate(device_, size_of(host.dtype))}};
     scalar.tensor.data = scalar.tensor.owner.get();
     copy_bytes(scalar.tensor.data, device_, host.data, Device::cpu, size_of(host.dtype));
     return scalar.tensor;
@@ -193,9 +199,10 @@ std::string_view name_of(Via via) { return via == Via::fused ? "fused" : "decomp
 
 Target Executor::target() const {
   if (via_ == Via::decomposed) return {};
-  return {[kernels = kernels_, device = device_](const Op& op, std::span<const TensorType>, const Attributes&) {
-    return kernels(op.name, device) != nullptr;
-  }};
+  return {
+      [kernels = kernels_, device = device_](const Op& op, std::span<const TensorType>, const Attributes&) {
+        return kernels(op.name, device) != nullptr;
+      }};
 }
 
 std::unique_ptr<Executable> Executor::compile(Graph graph) const {

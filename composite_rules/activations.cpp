@@ -11,22 +11,23 @@ constexpr Contract activation{.floor = Floor::activation};
 Value gated(Value x, Value gate) { return max(x, -tail_limit) * gate; }
 
 void declare_piecewise(Catalogue& ops) {
-  ops.add({.name = "relu",
-           .summary = "max(x, 0)",
-           .contract = activation,
-           .rule = [](Value x) { return where(x < 0, 0, x); }});
+  ops.add({.name = "relu", .summary = "max(x, 0)", .contract = activation, .rule = [](Value x) {
+             return where(x < 0, 0, x);
+           }});
 
-  ops.add({.name = "leaky_relu",
-           .summary = "x if x > 0, else negative_slope * x",
-           .attributes = {{"negative_slope", 0.01, {2.5, -0.3}, {"alpha"}}},
-           .contract = activation,
-           .rule = [](Value x, const Attributes& a) { return where(x > 0, x, x * a.number("negative_slope")); }});
+  ops.add(
+      {.name = "leaky_relu",
+       .summary = "x if x > 0, else negative_slope * x",
+       .attributes = {{"negative_slope", 0.01, {2.5, -0.3}, {"alpha"}}},
+       .contract = activation,
+       .rule = [](Value x, const Attributes& a) { return where(x > 0, x, x * a.number("negative_slope")); }});
 
-  ops.add({.name = "elu",
-           .summary = "x if x > 0, else alpha * (e^x - 1)",
-           .attributes = {{"alpha", 1.0, {1.7}}},
-           .contract = activation,
-           .rule = [](Value x, const Attributes& a) { return where(x > 0, x, a.number("alpha") * expm1(x)); }});
+  ops.add(
+      {.name = "elu",
+       .summary = "x if x > 0, else alpha * (e^x - 1)",
+       .attributes = {{"alpha", 1.0, {1.7}}},
+       .contract = activation,
+       .rule = [](Value x, const Attributes& a) { return where(x > 0, x, a.number("alpha") * expm1(x)); }});
 
   ops.add({.name = "hardswish",
            .aliases = {"hard_swish"},
@@ -42,7 +43,8 @@ void declare_piecewise(Catalogue& ops) {
            .validate =
                [](const Attributes& a) {
                  if (a.number("min_val") > a.number("max_val")) {
-                   fail("hardtanh: min_val ({}) is above max_val ({})", a.number("min_val"), a.number("max_val"));
+                   fail("hardtanh: min_val ({}) is above max_val ({})", a.number("min_val"),
+                        a.number("max_val"));
                  }
                },
            .rule =
@@ -70,8 +72,8 @@ void declare_smooth(Catalogue& ops) {
              return copysign(e / (e + 2), x);
            }});
 
-  // PyTorch's default threshold of 20 is there to stop an overflow that this form does not have, and costs six
-  // digits in f64. So there is no threshold unless one is asked for.
+  // PyTorch's default threshold of 20 is there to stop an overflow that this form does not have, and costs
+  // six digits in f64. So there is no threshold unless one is asked for.
   ops.add({.name = "softplus",
            .summary = "log(1 + e^(beta x)) / beta; x where beta x > threshold",
            .attributes = {{"beta", 1.0, {2.5, 0.7}}, {"threshold", HUGE_VAL, {3.0, 20.0}}},
@@ -103,10 +105,9 @@ void declare_gated(Catalogue& ops) {
            .contract = activation,
            .rule = [](Value x) { return gated(x, sigmoid(x)); }});
 
-  ops.add({.name = "mish",
-           .summary = "x * tanh(softplus(x))",
-           .contract = activation,
-           .rule = [](Value x) { return gated(x, tanh(softplus(x))); }});
+  ops.add({.name = "mish", .summary = "x * tanh(softplus(x))", .contract = activation, .rule = [](Value x) {
+             return gated(x, tanh(softplus(x)));
+           }});
 
   ops.add({.name = "gelu",
            .summary = "x * P(N(0, 1) < x), or its tanh approximation",
@@ -116,11 +117,14 @@ void declare_gated(Catalogue& ops) {
              return gated(x, a.text("approximate") == "tanh" ? sigmoid(gelu_tanh::logit(x)) : normal_cdf(x));
            }});
 
+  // Against an infinity only the sign of swish matters, and an underflow would lose it.
   ops.add({.name = "swiglu",
            .summary = "swish(gate) * value",
            .inputs = {{"gate"}, {"value"}},
            .contract = activation,
-           .rule = [](Value gate, Value value) { return swish(gate) * value; }});
+           .rule = [](Value gate, Value value) {
+             return where(equal(abs(value), HUGE_VAL), gate, swish(gate)) * value;
+           }});
 }
 
 }  // namespace

@@ -94,8 +94,8 @@ Values apply_rule(const Op& op, const Values& operands, const Attributes& attrib
   }
   for (size_t i = 0; i < results.size(); ++i) {
     if (results[i].shape() != declared[i].shape) {
-      fail("{}: its rule gives shape {}, but the op's result has shape {}", op.name, to_string(results[i].shape()),
-           to_string(declared[i].shape));
+      fail("{}: its rule gives shape {}, but the op's result has shape {}", op.name,
+           to_string(results[i].shape()), to_string(declared[i].shape));
     }
     results[i] = convert(results[i], declared[i].dtype);
   }

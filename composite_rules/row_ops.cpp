@@ -17,7 +17,9 @@ Value over_rms(Value x, Value root_eps) {
   return z / sqrt(mean(square(z), {-1}) + square(root_eps / scale));
 }
 
-Value root_of_eps(Value x, const Attributes& a) { return sqrt(full(x.builder(), {x.dtype(), {}}, a.number("eps"))); }
+Value root_of_eps(Value x, const Attributes& a) {
+  return sqrt(full(x.builder(), {x.dtype(), {}}, a.number("eps")));
+}
 
 void refuse_bad_eps(std::string_view op, const Attributes& a) {
   if (a.number("eps") < 0 || std::isinf(a.number("eps"))) {

@@ -47,7 +47,9 @@ bool Attributes::operator==(const Attributes& other) const {
   });
 }
 
-void Attributes::refuse(std::string_view name) { fail("attribute '{}' is missing or has the wrong type", name); }
+void Attributes::refuse(std::string_view name) {
+  fail("attribute '{}' is missing or has the wrong type", name);
+}
 
 std::string to_string(const Attributes& attributes) {
   std::vector<std::string> parts;

@@ -41,9 +41,10 @@ Values Builder::emit(const Op& op, std::span<const Value> operands, const Attrib
 
 void Builder::note_origin(const Node& composite, std::span<const Value> operands,
                           std::span<const Value> results, size_t first) {
-  graph_.origins.push_back({{composite.op, ids(operands), ids(results), composite.attributes, composite.regions},
-                            first,
-                            graph_.nodes.size()});
+  graph_.origins.push_back(
+      {{composite.op, ids(operands), ids(results), composite.attributes, composite.regions},
+       first,
+       graph_.nodes.size()});
 }
 
 Values Builder::values(std::span<const ValueId> ids) {
@@ -90,8 +91,8 @@ Values replay(Builder& builder, const Graph& graph, std::span<const Value> input
       ++next;
     }
     const Values operands = lookup(node->operands);
-    const Values results =
-        rewrite ? rewrite(*node, operands) : builder.emit(*node->op, operands, node->attributes, node->regions);
+    const Values results = rewrite ? rewrite(*node, operands)
+                                   : builder.emit(*node->op, operands, node->attributes, node->regions);
     for (size_t i = 0; i < results.size(); ++i) stands_for[node->results.at(i)] = results[i];
   }
   return lookup(graph.outputs);

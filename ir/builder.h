@@ -71,6 +71,7 @@ using Rewrite = std::function<Values(const Node& node, const Values& operands)>;
 
 // Replays `graph` on `inputs`, node by node, and returns the values that stand for its outputs. Without a
 // `rewrite`, nodes are copied, and a lowered composite is put back as the composite.
-Values replay(Builder& builder, const Graph& graph, std::span<const Value> inputs, const Rewrite& rewrite = {});
+Values replay(Builder& builder, const Graph& graph, std::span<const Value> inputs,
+              const Rewrite& rewrite = {});
 
 }  // namespace prim

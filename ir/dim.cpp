@@ -47,7 +47,8 @@ struct Dim::Atom {
 
   std::string text() const {
     if (kind == symbol) return name;
-    return fmt::format("{}({}, {})", kind == quotient ? "floor_div" : "min", to_string(left), to_string(right));
+    return fmt::format("{}({}, {})", kind == quotient ? "floor_div" : "min", to_string(left),
+                       to_string(right));
   }
 };
 
@@ -141,7 +142,8 @@ Dim floor_div(const Dim& a, const Dim& b) {
   if (a == b) return 1;
   if (const Dim::Polynomial divisor = b.polynomial(); divisor.coefficients.size() == 1) {
     const auto& [factors, coefficient] = *divisor.coefficients.begin();
-    if (auto quotient = a.polynomial().divided_exactly(factors, coefficient)) return Dim(std::move(*quotient));
+    if (auto quotient = a.polynomial().divided_exactly(factors, coefficient))
+      return Dim(std::move(*quotient));
   }
   return Dim(Dim::Atom{Dim::Atom::quotient, "", a, b});
 }
@@ -162,7 +164,8 @@ std::string to_string(const Dim& dim) {
   std::string text;
   for (const auto& [monomial, coefficient] : dim.terms_->coefficients) {
     std::vector<std::string> factors;
-    if (std::abs(coefficient) != 1 || monomial.empty()) factors.push_back(std::to_string(std::abs(coefficient)));
+    if (std::abs(coefficient) != 1 || monomial.empty())
+      factors.push_back(std::to_string(std::abs(coefficient)));
     for (const Dim::Atom& atom : monomial) factors.push_back(atom.text());
     if (!text.empty()) text += coefficient < 0 ? " - " : " + ";
     if (text.empty() && coefficient < 0) text += '-';

@@ -49,7 +49,8 @@ size_t normalise_axis(int64_t axis, size_t rank, std::string_view op) {
   const auto count = static_cast<int64_t>(rank);
   if (rank == 0) fail("{}: the input has no axes; it needs at least one", op);
   if (axis < -count || axis >= count) {
-    fail("{}: dim {} is out of range for an input of rank {}; use {} to {}", op, axis, rank, -count, count - 1);
+    fail("{}: dim {} is out of range for an input of rank {}; use {} to {}", op, axis, rank, -count,
+         count - 1);
   }
   return axis < 0 ? axis + count : axis;
 }

@@ -10,8 +10,8 @@
 
 namespace prim {
 
-// Holds a function from (Value..., optionally const Attributes&) or from (const Values&, const Attributes&), to a
-// Value or to Values.
+// Holds a function from (Value..., optionally const Attributes&) or from (const Values&, const Attributes&),
+// to a Value or to Values.
 class Formula {
  public:
   Formula() = default;

@@ -9,8 +9,8 @@ Bindings bind_symbols(const Graph& graph, std::span<const Extents> input_sizes) 
     fail("the graph takes {} inputs, but {} were given", graph.inputs.size(), input_sizes.size());
   }
   const auto refuse = [&](size_t i, const std::string& expected) {
-    fail("{} has shape {}, but must have shape {}", graph.input_names[i], to_string(Shape::of(input_sizes[i])),
-         expected);
+    fail("{} has shape {}, but must have shape {}", graph.input_names[i],
+         to_string(Shape::of(input_sizes[i])), expected);
   };
   Bindings bindings;
   for (size_t i = 0; i < input_sizes.size(); ++i) {

@@ -17,8 +17,8 @@ struct Op;
 
 using ValueId = uint32_t;
 
-// A region sees nothing of the graph around it: what it needs arrives as its op's operands. Passes, liveness and
-// reverse mode therefore treat a node with regions like any other node.
+// A region sees nothing of the graph around it: what it needs arrives as its op's operands. Passes, liveness
+// and reverse mode therefore treat a node with regions like any other node.
 using Regions = std::vector<std::shared_ptr<const Graph>>;
 
 struct Node {
@@ -50,8 +50,8 @@ Bindings bind_symbols(const Graph& graph, std::span<const Extents> input_sizes);
 
 std::vector<Extents> output_sizes(const Graph& graph, std::span<const Extents> input_sizes);
 
-// For each value, the index of the last node that reads it or, if none does, that makes it. Outputs live on to
-// nodes.size().
+// For each value, the index of the last node that reads it or, if none does, that makes it. Outputs live on
+// to nodes.size().
 std::vector<size_t> last_uses(const Graph& graph);
 
 }  // namespace prim

@@ -18,7 +18,8 @@ enum class Form : uint8_t {
   general,      // checked on its declared examples
 };
 
-// Where an input's values usually lie. Benchmarks and the checker's ordinary samples stay inside; sweeps do not.
+// Where an input's values usually lie. Benchmarks and the checker's ordinary samples stay inside; sweeps do
+// not.
 struct Domain {
   double low = -std::numeric_limits<double>::infinity();
   double high = std::numeric_limits<double>::infinity();
@@ -47,7 +48,7 @@ struct Contract {
   Floor floor = Floor::none;
   bool exact_inputs = false;  // the op must not even err as if its input were rounded: log near 1
   double ulps = 4;            // the project's own forward kernels: this plus the condition number, in ULP
-  double stability = 32;      // the rule's and the VJP's radius stays within this multiple of the conditioning
+  double stability = 32;  // the rule's and the VJP's radius stays within this multiple of the conditioning
 };
 
 struct Example {

@@ -31,7 +31,8 @@ std::string print(const Graph& graph, const std::string& indent) {
     const std::string call = fmt::format("{} = {}({}{}{})", list(node.results, name), node.op->name,
                                          list(node.operands, name), comma, to_string(node.attributes));
     text += fmt::format("{}  {:<44} : {}\n", indent, call, list(node.results, type));
-    for (const auto& region : node.regions) text += fmt::format("{}    {}", indent, print(*region, indent + "    "));
+    for (const auto& region : node.regions)
+      text += fmt::format("{}    {}", indent, print(*region, indent + "    "));
   }
   return fmt::format("{}{}  return {}\n{}}}\n", text, indent, list(graph.outputs, name), indent);
 }

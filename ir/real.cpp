@@ -57,8 +57,9 @@ bool Real::is_double() const {
 
 double Real::to_double() const {
   if (halves_ == decltype(halves_){}) return numerator_ / denominator_;
-  constexpr std::array<long double, base_count> bases{
-      2, std::numbers::pi_v<long double>, std::numbers::ln2_v<long double>, std::numbers::ln10_v<long double>};
+  constexpr std::array<long double, base_count> bases{2, std::numbers::pi_v<long double>,
+                                                      std::numbers::ln2_v<long double>,
+                                                      std::numbers::ln10_v<long double>};
   long double value = static_cast<long double>(numerator_) / denominator_;
   for (size_t base = 0; base < base_count; ++base) value *= std::pow(bases[base], halves_[base] / 2.0L);
   return static_cast<double>(value);

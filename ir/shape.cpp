@@ -44,8 +44,8 @@ Shape broadcast_shapes(const Shape& a, const Shape& b, std::string_view op) {
     Dim& dim = dims[axis + a.rank() - b.rank()];
     if (dim == 1) dim = b[axis];
     if (b[axis] != 1 && b[axis] != dim) {
-      fail("{}: shapes {} and {} do not broadcast; {} and {} must be equal, or one of them 1", op, to_string(a),
-           to_string(b), to_string(dim), to_string(b[axis]));
+      fail("{}: shapes {} and {} do not broadcast; {} and {} must be equal, or one of them 1", op,
+           to_string(a), to_string(b), to_string(dim), to_string(b[axis]));
     }
   }
   return std::ranges::equal(dims, a.dims()) ? a : Shape(std::move(dims));
@@ -57,6 +57,8 @@ std::string to_string(const Shape& shape) {
   return fmt::format("[{}]", join(parts, ", "));
 }
 
-std::string to_string(const TensorType& type) { return std::string(name_of(type.dtype)) + to_string(type.shape); }
+std::string to_string(const TensorType& type) {
+  return std::string(name_of(type.dtype)) + to_string(type.shape);
+}
 
 }  // namespace prim

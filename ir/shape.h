@@ -34,7 +34,8 @@ class Shape {
   std::shared_ptr<const std::vector<Dim>> dims_;
 };
 
-// NumPy's rule, except that only a literal 1 stretches: a symbol never does. `op` names the caller in the error.
+// NumPy's rule, except that only a literal 1 stretches: a symbol never does. `op` names the caller in the
+// error.
 Shape broadcast_shapes(const Shape& a, const Shape& b, std::string_view op);
 
 struct TensorType {

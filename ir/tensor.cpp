@@ -49,7 +49,8 @@ Tensor Tensor::view(void* data, DType dtype, const Extents& sizes, Device device
 
 Tensor Tensor::of(DType dtype, const Extents& sizes, std::span<const double> values) {
   if (element_count(sizes) != std::ssize(values)) {
-    fail("shape {} holds {} elements, but {} were given", to_string(sizes), element_count(sizes), values.size());
+    fail("shape {} holds {} elements, but {} were given", to_string(sizes), element_count(sizes),
+         values.size());
   }
   Tensor tensor = empty(dtype, sizes);
   for (int64_t i = 0; i < std::ssize(values); ++i) store_element(dtype, tensor.address(i), values[i]);
@@ -73,7 +74,8 @@ std::vector<double> Tensor::values() const {
   if (device != Device::cpu) fail("a tensor on {} must be copied to the host to be read", name_of(device));
   std::vector<double> result;
   result.reserve(count());
-  for_each_offset(sizes, strides, [&](int64_t offset) { result.push_back(load_element(dtype, address(offset))); });
+  for_each_offset(sizes, strides,
+                  [&](int64_t offset) { result.push_back(load_element(dtype, address(offset))); });
   return result;
 }
 

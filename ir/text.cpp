@@ -45,8 +45,7 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
 std::string quoted(std::string_view text) {
   constexpr size_t longest = 200;
   std::string shown(text.substr(0, longest));
-  std::ranges::replace_if(
-      shown, [](unsigned char letter) { return letter < ' '; }, ' ');
+  std::ranges::replace_if(shown, [](unsigned char letter) { return letter < ' '; }, ' ');
   return fmt::format("'{}{}'", shown, text.size() > longest ? "..." : "");
 }
 

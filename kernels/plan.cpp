@@ -144,9 +144,6 @@ ReducePlan plan_reduce(Reduction reduction, const KernelCall& call) {
       (i < first_column ? plan.outer : plan.columns).append(axis_of(plan.operands, i));
     }
   }
-  if (reduction == Reduction::amax && plan.reduced.count == 0 && element_count(kept) != 0) {
-    fail("amax: shape {} has no elements along the reduced axes", to_string(x.sizes));
-  }
   return plan;
 }
 

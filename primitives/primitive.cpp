@@ -22,7 +22,9 @@ Types declared_type(const Instance& node) {
 
 Types mask_type(const Instance& node) { return {{DType::boolean, node.operands[0].shape}}; }
 
-Types converted_type(const Instance& node) { return {{node.attributes.get<DType>("dtype"), node.operands[0].shape}}; }
+Types converted_type(const Instance& node) {
+  return {{node.attributes.get<DType>("dtype"), node.operands[0].shape}};
+}
 
 Types broadcast_type(const Instance& node) {
   const auto& [dtype, from] = node.operands[0];
@@ -45,7 +47,8 @@ Types reshaped_type(const Instance& node) {
 Types reduced_type(const Instance& node) {
   const auto& [dtype, shape] = node.operands[0];
   const Axes& axes = node.attributes.get<Axes>("dim");
-  if (std::ranges::adjacent_find(axes, std::greater_equal()) != axes.end() || (!axes.empty() && axes[0] < 0)) {
+  if (std::ranges::adjacent_find(axes, std::greater_equal()) != axes.end() ||
+      (!axes.empty() && axes[0] < 0)) {
     fail("{}: dim {} must count from 0, in increasing order", node.op.name, to_string(Attribute(axes)));
   }
   std::vector<Dim> dims(shape.dims().begin(), shape.dims().end());
@@ -92,14 +95,19 @@ Op declaration(Primitive primitive) {
               .attributes = {{"of", Shape()}, dtype_attribute, shape_attribute},
               .infer = declared_type};
     case Primitive::add: return {.name = "add", .summary = "a + b", .inputs = two_inputs};
-    case Primitive::sub: return {.name = "sub", .aliases = {"subtract"}, .summary = "a - b", .inputs = two_inputs};
-    case Primitive::mul: return {.name = "mul", .aliases = {"multiply"}, .summary = "a * b", .inputs = two_inputs};
-    case Primitive::div: return {.name = "div", .aliases = {"divide"}, .summary = "a / b", .inputs = two_inputs};
+    case Primitive::sub:
+      return {.name = "sub", .aliases = {"subtract"}, .summary = "a - b", .inputs = two_inputs};
+    case Primitive::mul:
+      return {.name = "mul", .aliases = {"multiply"}, .summary = "a * b", .inputs = two_inputs};
+    case Primitive::div:
+      return {.name = "div", .aliases = {"divide"}, .summary = "a / b", .inputs = two_inputs};
     case Primitive::neg: return {.name = "neg", .aliases = {"negative"}, .summary = "-x"};
     case Primitive::abs: return {.name = "abs", .summary = "|x|"};
     case Primitive::floor: return {.name = "floor", .summary = "the greatest integer not above x"};
-    case Primitive::sqrt: return {.name = "sqrt", .summary = "square root", .inputs = {{.name = "x", .domain = {0}}}};
-    case Primitive::copysign: return {.name = "copysign", .summary = "|a| with the sign of b", .inputs = two_inputs};
+    case Primitive::sqrt:
+      return {.name = "sqrt", .summary = "square root", .inputs = {{.name = "x", .domain = {0}}}};
+    case Primitive::copysign:
+      return {.name = "copysign", .summary = "|a| with the sign of b", .inputs = two_inputs};
     case Primitive::maximum:
       return {.name = "maximum", .summary = "the larger; NaN if either is", .inputs = two_inputs};
     case Primitive::minimum:
@@ -125,7 +133,8 @@ Op declaration(Primitive primitive) {
               .summary = "modified Bessel function of the first kind, of whole order",
               .attributes = {{"order", int64_t{0}, {int64_t{1}, int64_t{2}}}},
               .validate = [](const Attributes& attributes) {
-                if (const int64_t order = attributes.integer("order"); order < 0 || order > highest_bessel_order) {
+                if (const int64_t order = attributes.integer("order");
+                    order < 0 || order > highest_bessel_order) {
                   fail("bessel_i: order is {}; it must be 0 to {}, and each derivative needs one more", order,
                        highest_bessel_order);
                 }

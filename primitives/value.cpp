@@ -22,7 +22,8 @@ Builder& builder_of(std::span<const Operand> operands) {
   fail("an op needs at least one operand that is a value, not a number");
 }
 
-Value emit(Builder& builder, Primitive primitive, std::span<const Value> operands, const Attributes& attributes) {
+Value emit(Builder& builder, Primitive primitive, std::span<const Value> operands,
+           const Attributes& attributes) {
   return builder.emit(builder.catalogue().primitive(static_cast<int>(primitive)), operands, attributes)[0];
 }
 
@@ -61,7 +62,8 @@ Values call(const Op& op, std::span<const Operand> operands, const Attributes& a
 }
 
 Value call(Primitive primitive, std::initializer_list<Operand> operands, const Attributes& attributes) {
-  return call(builder_of(operands).catalogue().primitive(static_cast<int>(primitive)), operands, attributes)[0];
+  return call(builder_of(operands).catalogue().primitive(static_cast<int>(primitive)), operands,
+              attributes)[0];
 }
 
 Value call(std::string_view op, std::initializer_list<Operand> operands, const Attributes& attributes) {
@@ -69,7 +71,8 @@ Value call(std::string_view op, std::initializer_list<Operand> operands, const A
 }
 
 Value full(Builder& builder, const TensorType& type, Real number) {
-  return emit(builder, Primitive::constant, {}, {{"value", number}, {"dtype", type.dtype}, {"shape", type.shape}});
+  return emit(builder, Primitive::constant, {},
+              {{"value", number}, {"dtype", type.dtype}, {"shape", type.shape}});
 }
 
 Value count_like(Value like, const Shape& counted) {
@@ -96,7 +99,8 @@ Value amax(Value x, std::vector<int64_t> axes) { return reduce(Primitive::amax, 
 Value mean(Value x, const std::vector<int64_t>& axes) {
   const Value total = sum(x, axes);
   std::vector<Dim> counted;
-  for (const int64_t axis : axes) counted.push_back(x.shape()[normalise_axis(axis, x.shape().rank(), "mean")]);
+  for (const int64_t axis : axes)
+    counted.push_back(x.shape()[normalise_axis(axis, x.shape().rank(), "mean")]);
   return total / count_like(total, Shape(std::move(counted)));
 }
 

@@ -44,8 +44,8 @@ Value mean(Value x, const std::vector<int64_t>& axes);
 
 inline Value stop_gradient(Value x) { return call(Primitive::stop_gradient, {x}); }
 
-// Marks a shift or a scale that is there for range alone, and cancels out of the exact result. Neither gradients
-// nor rounding errors pass through it.
+// Marks a shift or a scale that is there for range alone, and cancels out of the exact result. Neither
+// gradients nor rounding errors pass through it.
 inline Value cancelling(Value x) { return call(Primitive::stop_gradient, {x}, {{"cancels", true}}); }
 
 inline Value operator+(const Operand& a, const Operand& b) { return call(Primitive::add, {a, b}); }
@@ -86,8 +86,9 @@ inline Value sin(Value x) { return call(Primitive::sin, {x}); }
 inline Value cos(Value x) { return call(Primitive::cos, {x}); }
 inline Value bessel_i(Value x, int64_t order) { return call(Primitive::bessel_i, {x}, {{"order", order}}); }
 
-// Beyond this magnitude e^-|x| times any power of x that a derivative makes is under 2^-5000, so no float type can
-// see whether such a term was given x or this limit. Giving it the limit keeps inf * 0 out of the tails.
+// Beyond this magnitude e^-|x| times any power of x that a derivative makes is under 2^-5000, so no float
+// type can see whether such a term was given x or this limit. Giving it the limit keeps inf * 0 out of the
+// tails.
 inline constexpr double tail_limit = 4096;
 inline Value within_tails(Value x) { return clamp(x, -tail_limit, tail_limit); }
 

@@ -1,5 +1,5 @@
-// VJPs of the composites whose rule, differentiated, would overflow, cancel or show a false kink. They are made
-// of ops, so higher orders follow. The other composites' rules are differentiated as they stand.
+// VJPs of the composites whose rule, differentiated, would overflow, cancel or show a false kink. They are
+// made of ops, so higher orders follow. The other composites' rules are differentiated as they stand.
 #include <cmath>
 
 #include "prim/composite_rules/composites.h"
@@ -27,7 +27,8 @@ Value gelu_tanh_slope(Value x) {
 }
 
 void define_piecewise(Catalogue& ops) {
-  // The rules let x through at a kink, to keep NaN and the sign of zero. PyTorch's slope there is the flat side's.
+  // The rules let x through at a kink, to keep NaN and the sign of zero. PyTorch's slope there is the flat
+  // side's.
   ops.edit("relu").vjp = [](Value x, Value dy) { return where(x <= 0, 0, dy); };
   ops.edit("hardtanh").vjp = [](Value x, Value dy, const Attributes& a) {
     return where((x <= a.number("min_val")) | (x >= a.number("max_val")), 0, dy);

@@ -12,8 +12,8 @@
 namespace prim {
 namespace {
 
-// A cotangent that counts only where its mask holds. The mask is applied as late as can be, so that it discards
-// the NaN or infinity that an unselected branch multiplied in, where a zero applied early would not.
+// A cotangent that counts only where its mask holds. The mask is applied as late as can be, so that it
+// discards the NaN or infinity that an unselected branch multiplied in, where a zero applied early would not.
 struct Cotangent {
   Value value;
   Value mask;
@@ -30,6 +30,17 @@ Cotangent accumulate(const Cotangent& a, const Cotangent& b) {
 Values joined(Values first, const Values& second) {
   first.insert(first.end(), second.begin(), second.end());
   return first;
+}
+
+Values converted(Values values, const std::function<DType(size_t)>& dtype_of) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i].exists()) values[i] = convert(values[i], dtype_of(i));
+  }
+  return values;
+}
+
+Values widened(const Values& values) {
+  return converted(values, [&](size_t i) { return compute_type(values[i].dtype()); });
 }
 
 // One backward sweep over the nodes from `first` to the builder's present end.
@@ -78,14 +89,16 @@ class Sweep {
 
   void pull_back(const Node& node) {
     std::vector<Cotangent> arriving;
-    for (const ValueId result : node.results) arriving.push_back(inputs_.contains(result) ? Cotangent{} : take(result));
+    for (const ValueId result : node.results)
+      arriving.push_back(inputs_.contains(result) ? Cotangent{} : take(result));
     if (std::ranges::none_of(arriving, [](const Cotangent& c) { return c.value.exists(); })) return;
     const Values operands = builder_.values(node.operands);
     if (!node.op->partials.empty()) return pull_back_partials(node, operands, arriving[0]);
 
     const bool keeps_mask = node.op->form == Form::elementwise && arriving.size() == 1;
     Values cotangents;
-    for (const Cotangent& cotangent : arriving) cotangents.push_back(keeps_mask ? cotangent.value : cotangent.applied());
+    for (const Cotangent& cotangent : arriving)
+      cotangents.push_back(keeps_mask ? cotangent.value : cotangent.applied());
     const Values results = vjp_of(node, operands, cotangents);
     for (size_t i = 0; i < results.size(); ++i) {
       send(operands[i], {results[i], keeps_mask ? arriving[0].mask : Value()});
@@ -93,7 +106,12 @@ class Sweep {
   }
 
   void pull_back_partials(const Node& node, const Values& operands, const Cotangent& arriving) {
-    const Values arguments = joined(joined({arriving.value}, operands), builder_.values(node.results));
+    // In a storage type the result has been rounded already, so the derivative gets one that has not.
+    const Values wide = widened(operands);
+    const bool stored = arriving.value.dtype() != compute_type(arriving.value.dtype());
+    const Values arguments =
+        joined(joined(widened({arriving.value}), wide),
+               stored ? builder_.emit(*node.op, wide, node.attributes) : builder_.values(node.results));
     for (size_t i = 0; i < operands.size(); ++i) {
       const Partial& partial = node.op->partials[i];
       if (!partial.times || !flows_.contains(operands[i].id())) continue;
@@ -102,13 +120,14 @@ class Sweep {
         const Value own = partial.mask(operands, node.attributes)[0];
         mask = mask.exists() ? mask & own : own;
       }
-      send(operands[i], {partial.times(arguments, node.attributes)[0], mask});
+      send(operands[i], {convert(partial.times(arguments, node.attributes)[0], operands[i].dtype()), mask});
     }
   }
 
   Values vjp_of(const Node& node, const Values& operands, const Values& cotangents) {
     const Op& op = *node.op;
-    if (!node.regions.empty() && !op.vjp) fail("{}: an op with regions needs a VJP to be differentiated", op.name);
+    if (!node.regions.empty() && !op.vjp)
+      fail("{}: an op with regions needs a VJP to be differentiated", op.name);
     if (op.is_primitive()) return op.vjp ? op.vjp(joined(operands, cotangents), node.attributes) : Values{};
     if (const Op* backward = builder_.catalogue().find(backward_name(op))) {
       return builder_.emit(*backward, joined(operands, cotangents), node.attributes);
@@ -122,17 +141,6 @@ class Sweep {
   std::unordered_set<ValueId> inputs_;
   std::unordered_map<ValueId, Cotangent> flows_;  // has the values that depend on the inputs, and no others
 };
-
-Values converted(Values values, const std::function<DType(size_t)>& dtype_of) {
-  for (size_t i = 0; i < values.size(); ++i) {
-    if (values[i].exists()) values[i] = convert(values[i], dtype_of(i));
-  }
-  return values;
-}
-
-Values widened(const Values& values) {
-  return converted(values, [&](size_t i) { return compute_type(values[i].dtype()); });
-}
 
 Values floats_among(Values values) {
   std::erase_if(values, [](Value value) { return !is_float(value.dtype()); });
@@ -165,7 +173,8 @@ Values gradients(const Values& outputs, const Values& cotangents, const Values& 
   return Sweep(inputs[0].builder(), 0, inputs).run(outputs, cotangents, inputs);
 }
 
-Values composite_vjp(const Op& op, const Values& operands, const Values& cotangents, const Attributes& attributes) {
+Values composite_vjp(const Op& op, const Values& operands, const Values& cotangents,
+                     const Attributes& attributes) {
   if (op.vjp) {
     const Values results = op.vjp(widened(joined(operands, cotangents)), attributes);
     if (results.size() != operands.size()) {
@@ -203,7 +212,8 @@ Graph graph_of(const Catalogue& catalogue, const Op& op, std::span<const TensorT
   }
   Builder builder(catalogue);
   std::vector<Operand> operands;
-  for (size_t i = 0; i < inputs.size(); ++i) operands.emplace_back(builder.input(op.inputs[i].name, inputs[i]));
+  for (size_t i = 0; i < inputs.size(); ++i)
+    operands.emplace_back(builder.input(op.inputs[i].name, inputs[i]));
   const Values results = call(op, operands, attributes);
   return std::move(builder).finish(results);
 }
@@ -218,7 +228,7 @@ Graph derivative_of(const Catalogue& catalogue, const Op& op, std::span<const Te
   Graph stored = repeatedly(inputs);
   std::vector<TensorType> wide(inputs.begin(), inputs.end());
   for (TensorType& type : wide) type.dtype = compute_type(type.dtype);
-  if (order < 2 || std::ranges::equal(wide, inputs)) return stored;
+  if (order == 0 || stored.nodes.size() == 1 || std::ranges::equal(wide, inputs)) return stored;
 
   Builder builder(catalogue);
   const Values results = replay(builder, repeatedly(wide), widened(builder.inputs_like(stored)));

@@ -1,4 +1,5 @@
-// Reverse-mode differentiation. Gradients are ordinary graphs, so it applies to its own results, to any order.
+// Reverse-mode differentiation. Gradients are ordinary graphs, so it applies to its own results, to any
+// order.
 #pragma once
 
 #include "prim/ir/catalogue.h"
@@ -10,7 +11,8 @@ namespace prim {
 Values gradients(const Values& outputs, const Values& cotangents, const Values& inputs);
 
 // The op's hand-written VJP if it has one, else its rule differentiated.
-Values composite_vjp(const Op& op, const Values& operands, const Values& cotangents, const Attributes& attributes);
+Values composite_vjp(const Op& op, const Values& operands, const Values& cotangents,
+                     const Attributes& attributes);
 
 // Each absent gradient replaced by zeros of its input's type.
 Values or_zeros(Values gradients, const Values& inputs);
@@ -23,8 +25,8 @@ Graph differentiate(const Catalogue& catalogue, const Graph& graph, size_t wrt_f
 Graph graph_of(const Catalogue& catalogue, const Op& op, std::span<const TensorType> inputs,
                const Attributes& attributes = {});
 
-// The op differentiated `order` times by its own inputs. Each order adds a cotangent for each output of the one
-// before. From the second order on, f16 and bf16 are widened once for the whole graph rather than op by op.
+// The op differentiated `order` times by its own inputs. Each order adds a cotangent for each output of the
+// one before. f16 and bf16 are widened once for the whole graph, rather than op by op.
 Graph derivative_of(const Catalogue& catalogue, const Op& op, std::span<const TensorType> inputs,
                     const Attributes& attributes, int order);
 

@@ -13,7 +13,8 @@ inline constexpr int64_t double_group = 8;
 
 struct DoubleLoops {
   // `to` may be one of the operands.
-  void (*map)(Primitive primitive, const double* a, const double* b, const double* c, double* to, int64_t count);
+  void (*map)(Primitive primitive, const double* a, const double* b, const double* c, double* to,
+              int64_t count);
   // This one stops at `count` exactly.
   void (*widen)(const float* from, double* to, int64_t count);
 };

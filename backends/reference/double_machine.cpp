@@ -11,9 +11,10 @@ namespace {
 double bessel_i(long order, double x) {
   constexpr double overflows_from = 720;
   if (std::isnan(x)) return x;
-  const double magnitude = std::abs(x) > overflows_from
-                               ? HUGE_VAL
-                               : bessel_i_of_magnitude(order, std::abs(x), double_bits, 0x1p-53, std::numbers::pi);
+  const double magnitude =
+      std::abs(x) > overflows_from
+          ? HUGE_VAL
+          : bessel_i_of_magnitude(order, std::abs(x), double_bits, 0x1p-53, std::numbers::pi);
   return order % 2 == 0 ? magnitude : std::copysign(magnitude, x);
 }
 
@@ -89,7 +90,8 @@ void widen(const Tensor& tensor, double* to) {
   if (tensor.dtype == DType::f32 && tensor.is_contiguous()) {
     active_double_loops().widen(static_cast<const float*>(tensor.data), to, tensor.count());
   } else if (size_of(tensor.dtype) == 2) {
-    const std::vector<double>& table = tensor.dtype == DType::f16 ? all_values<DType::f16>() : all_values<DType::bf16>();
+    const std::vector<double>& table =
+        tensor.dtype == DType::f16 ? all_values<DType::f16>() : all_values<DType::bf16>();
     const auto* bits = static_cast<const uint16_t*>(tensor.data);
     for_each_offset(tensor.sizes, tensor.strides, [&](int64_t offset) { *to++ = table[bits[offset]]; });
   } else {

@@ -57,7 +57,9 @@ class Machine {
     const auto& [a, b, c] = step.operands;
     switch (step.primitive) {
       case Primitive::constant: numbers.constant(step.node->attributes.get<Real>("value"), first); break;
-      case Primitive::dimension: numbers.constant(static_cast<double>(element_count(step.from)), first); break;
+      case Primitive::dimension:
+        numbers.constant(static_cast<double>(element_count(step.from)), first);
+        break;
       case Primitive::broadcast: numbers.copy(a.offset, first); break;
       default: numbers.map(step, a.offset, b.offset, c.offset, first, 1);
     }
@@ -71,10 +73,11 @@ class Machine {
     for (int64_t i = 1; i < step.count; ++i) numbers.copy(first, first + i);
     int64_t from = step.operands[0].offset;
     const int64_t advance = step.operands[0].uniform ? 0 : 1;
-    for_each_offset(step.from, broadcast_strides(step.to, row_major_strides(step.to), step.from), [&](int64_t to) {
-      numbers.accumulate(step.primitive, from, first + to);
-      from += advance;
-    });
+    for_each_offset(step.from, broadcast_strides(step.to, row_major_strides(step.to), step.from),
+                    [&](int64_t to) {
+                      numbers.accumulate(step.primitive, from, first + to);
+                      from += advance;
+                    });
   }
 };
 

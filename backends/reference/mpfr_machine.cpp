@@ -83,7 +83,8 @@ int bessel_i(mpfr_ptr to, mpfr_srcptr x, long order) {
   Big result(0, bits);
   mpfr_abs(result.get(), x, nearest);
   if (mpfr_number_p(x) != 0) {
-    result = bessel_i_of_magnitude(order, result, bits, Big(1, bits).then(mpfr_div_2si, long{bits}), pi(bits));
+    result =
+        bessel_i_of_magnitude(order, result, bits, Big(1, bits).then(mpfr_div_2si, long{bits}), pi(bits));
   }
   return mpfr_setsign(to, result.get(), negative, nearest);
 }
@@ -145,10 +146,12 @@ class MpfrMachine final : public Machine {
         numbers_(plan.total),
         limbs_(allocate_host(plan.total * mpfr_custom_get_size(bits))) {
     // MPFR caches constants per thread, and leaves it to the thread to free them.
-    static thread_local const std::shared_ptr<void> caches(nullptr, [](void*) { mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE); });
+    static thread_local const std::shared_ptr<void> caches(
+        nullptr, [](void*) { mpfr_free_cache2(MPFR_FREE_LOCAL_CACHE); });
     const size_t size = mpfr_custom_get_size(bits);
     for (size_t i = 0; i < numbers_.size(); ++i) {
-      mpfr_custom_init_set(&numbers_[i], MPFR_ZERO_KIND, 0, bits, static_cast<std::byte*>(limbs_.get()) + i * size);
+      mpfr_custom_init_set(&numbers_[i], MPFR_ZERO_KIND, 0, bits,
+                           static_cast<std::byte*>(limbs_.get()) + i * size);
     }
     const WidestRange range;
     perform(*this, plan.once);
@@ -189,7 +192,8 @@ class MpfrMachine final : public Machine {
   void copy(int64_t from, int64_t to) { mpfr_set(&numbers_[to], &numbers_[from], nearest); }
 
   void accumulate(Primitive primitive, int64_t from, int64_t to) {
-    (primitive == Primitive::sum ? mpfr_add : propagating<mpfr_max>)(&numbers_[to], &numbers_[to], &numbers_[from], nearest);
+    (primitive == Primitive::sum ? mpfr_add : propagating<mpfr_max>)(&numbers_[to], &numbers_[to],
+                                                                     &numbers_[from], nearest);
   }
 
   void map(const Step& step, int64_t a, int64_t b, int64_t c, int64_t to, int64_t count) {

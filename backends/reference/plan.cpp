@@ -55,13 +55,16 @@ class Planner {
 
  private:
   Extents sizes_of(ValueId id) const { return graph_.types[id].shape.evaluate(bindings_); }
-  int64_t padded(int64_t count) const { return (std::max<int64_t>(count, 1) + granule_ - 1) / granule_ * granule_; }
+  int64_t padded(int64_t count) const {
+    return (std::max<int64_t>(count, 1) + granule_ - 1) / granule_ * granule_;
+  }
   int64_t reserve(int64_t count) { return std::exchange(plan_.total, plan_.total + padded(count)); }
 
   void release_operands(size_t index) {
     for (const ValueId operand : graph_.nodes[index].operands) {
       const ValueId root = roots_[operand];
-      if (last_uses_[root] == index && rooms_[root] != 0) free_[std::exchange(rooms_[root], 0)].push_back(places_[root].offset);
+      if (last_uses_[root] == index && rooms_[root] != 0)
+        free_[std::exchange(rooms_[root], 0)].push_back(places_[root].offset);
     }
   }
 
@@ -77,9 +80,11 @@ class Planner {
       uniform = uniform && step.operands[i].uniform;
     }
     // Loops read all three operands, so the unused ones point somewhere valid.
-    for (size_t i = std::max<size_t>(node.operands.size(), 1); i < 3; ++i) step.operands[i] = step.operands[0];
+    for (size_t i = std::max<size_t>(node.operands.size(), 1); i < 3; ++i)
+      step.operands[i] = step.operands[0];
     if (!node.operands.empty()) step.from = sizes_of(node.operands[0]);
-    if (step.primitive == Primitive::dimension) step.from = node.attributes.get<Shape>("of").evaluate(bindings_);
+    if (step.primitive == Primitive::dimension)
+      step.from = node.attributes.get<Shape>("of").evaluate(bindings_);
 
     if (uniform) {
       step.count = std::clamp<int64_t>(step.count, 1, run_length);

@@ -8,7 +8,8 @@
 
 namespace prim {
 
-// Elementwise steps go this many elements at a time, so a value that is the same everywhere needs only this many.
+// Elementwise steps go this many elements at a time, so a value that is the same everywhere needs only this
+// many.
 inline constexpr int64_t run_length = 512;
 
 struct Place {

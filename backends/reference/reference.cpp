@@ -10,7 +10,8 @@ namespace {
 template <class Number>
 std::vector<Number> read_output(const Machine& machine, size_t index, Number (Machine::*at)(int64_t) const) {
   std::vector<Number> numbers(machine.plan.output_counts.at(index));
-  for (int64_t i = 0; i < std::ssize(numbers); ++i) numbers[i] = (machine.*at)(machine.plan.outputs[index] + i);
+  for (int64_t i = 0; i < std::ssize(numbers); ++i)
+    numbers[i] = (machine.*at)(machine.plan.outputs[index] + i);
   return numbers;
 }
 
@@ -35,13 +36,17 @@ void Reference::run(std::span<const Tensor> inputs) {
   machine_->run(inputs);
 }
 
-std::vector<Wide> Reference::output(size_t index) const { return read_output(*machine_, index, &Machine::wide_at); }
+std::vector<Wide> Reference::output(size_t index) const {
+  return read_output(*machine_, index, &Machine::wide_at);
+}
 
 std::vector<double> Reference::rounded_output(size_t index) const {
   return read_output(*machine_, index, &Machine::double_at);
 }
 
-const double* Reference::input_in_place(size_t index) const { return machine_->doubles() + machine_->plan.inputs[index]; }
+const double* Reference::input_in_place(size_t index) const {
+  return machine_->doubles() + machine_->plan.inputs[index];
+}
 
 const double* Reference::output_in_place(size_t index) const {
   return machine_->doubles() + machine_->plan.outputs[index];

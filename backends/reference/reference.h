@@ -1,4 +1,5 @@
-// Runs a graph of primitives in more precision than its dtypes ask for. It shares no arithmetic with the kernels.
+// Runs a graph of primitives in more precision than its dtypes ask for. It shares no arithmetic with the
+// kernels.
 #pragma once
 
 #include <memory>
@@ -13,8 +14,8 @@ namespace prim {
 // Holds the difference of two f64 numbers, and quantities beyond f64's range.
 using Wide = long double;
 
-// Asks for hardware doubles, with SLEEF's or the C library's functions. Any other precision is MPFR's, with its
-// widest range of exponents.
+// Asks for hardware doubles, with SLEEF's or the C library's functions. Any other precision is MPFR's, with
+// its widest range of exponents.
 inline constexpr int double_bits = 53;
 
 // The graph in primitives, each computed once.
@@ -22,8 +23,8 @@ std::shared_ptr<const Graph> lowered(const Catalogue& catalogue, const Graph& gr
 
 class Machine;
 
-// Every float value is held at one precision, and conversions between float types change nothing. One thread uses
-// a Reference at a time; runs at unchanged sizes allocate nothing.
+// Every float value is held at one precision, and conversions between float types change nothing. One thread
+// uses a Reference at a time; runs at unchanged sizes allocate nothing.
 class Reference {
  public:
   Reference(std::shared_ptr<const Graph> graph, int bits);

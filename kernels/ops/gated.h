@@ -56,7 +56,8 @@ struct Swiglu : Fused<2> {
 
   template <class V>
   PRIM_INLINE V value(V gate, V x) const {
-    return swish(gate) * x;
+    // Against an infinity only the sign of swish matters, and an underflow would lose it.
+    return select(abs(x) == infinity, gate, swish(gate)) * x;
   }
   template <class V>
   PRIM_INLINE Pair<V> gradient(V gate, V x, V dy) const {

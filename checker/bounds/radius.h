@@ -1,0 +1,35 @@
+// Derives, from a graph of primitives, graphs that say how far an honest evaluation of it may stray. They
+// read the same partial derivatives as reverse mode, and the reference runs them like any other graph.
+#pragma once
+
+#include "prim/ir/catalogue.h"
+
+namespace prim {
+
+// An element passes when its error is within this many radii.
+inline constexpr double radii_allowed = 16;
+
+struct ErrorModel {
+  double roundoff = 0;          // relative, added by each primitive that rounds
+  double underflow = 0;         // absolute, added likewise
+  double sum_roundoff = 0;      // relative, of each addition inside a sum
+  double input_roundoff = 0;    // relative, already on the inputs
+  bool quadrature = false;      // errors are independent: they add as squares
+  bool ties_undecided = false;  // a comparison of equal values may go either way, as at a gradient's kink
+  bool jumps = false;           // an undecided comparison widens the radius to cover both outcomes
+};
+
+// The same inputs; for each output, its radius.
+Graph radius_graph(const Catalogue& catalogue, const Graph& graph, const ErrorModel& model);
+
+// For an elementwise graph: one output, which is 1 where some comparison is too close to call.
+Graph undecided_graph(const Catalogue& catalogue, const Graph& graph, const ErrorModel& model);
+
+// For an elementwise graph: one output per decision in it, which changes sign where the decision does.
+Graph decisions_graph(const Catalogue& catalogue, const Graph& graph);
+
+// For an elementwise graph, which may hold composites: for each output f, the sum over the inputs of |x
+// df/dx|.
+Graph conditioning_graph(const Catalogue& catalogue, const Graph& graph);
+
+}  // namespace prim

@@ -1,0 +1,18 @@
+// The rows on which reductions go wrong.
+#pragma once
+
+#include "prim/checker/cases/case.h"
+
+namespace prim {
+
+struct RowKind {
+  Probe probe;
+  int64_t varieties;  // a case needs this many rows to show them all
+  // Rewrites a row that holds standard normal values as one of the varieties.
+  std::function<void(std::span<double> row, int64_t variety, Random& random)> shape;
+  bool extreme = false;
+};
+
+std::vector<RowKind> hard_rows(const Problem& problem);
+
+}  // namespace prim

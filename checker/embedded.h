@@ -1,0 +1,10 @@
+// Files of the source tree that the checker carries inside it, so that it needs nothing beside its binary.
+#pragma once
+
+#include <string_view>
+
+namespace prim::embedded {
+
+extern const std::string_view known_values;
+
+}  // namespace prim::embedded

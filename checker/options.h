@@ -1,0 +1,32 @@
+// What to check, and how hard.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "prim/ir/dtype.h"
+#include "prim/ir/extents.h"
+
+namespace prim {
+
+struct CheckOptions {
+  std::vector<std::string> ops;         // none for every op, with a thinner sweep of each
+  std::vector<DType> dtypes;            // none for all four float types
+  std::vector<std::string> attributes;  // NAME=VALUE
+  std::vector<Extents> shapes;          // of the first input; none to let the checker choose
+  std::optional<int> grad;              // the highest order; the subject must offer it
+  std::vector<std::string> assume;      // see Assumptions
+  bool exhaustive = false;
+  bool strict = false;
+  uint64_t seed = 0;
+  int shard = 1;  // run part `shard` of `shards`
+  int shards = 1;
+
+  // Called on the caller's thread with the op in hand and the share of the work done. It may throw to stop
+  // the run.
+  std::function<void(const std::string& op, double done)> progress;
+};
+
+}  // namespace prim

@@ -1,0 +1,1 @@
+target_sources(prim_checker PRIVATE text.cpp)

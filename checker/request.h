@@ -1,0 +1,21 @@
+// Reads the parts of a request that the checker and the benchmarks share.
+#pragma once
+
+#include "prim/ir/catalogue.h"
+
+namespace prim {
+
+// The named ops, each once, or all listed ones if none is named.
+std::vector<const Op*> chosen_ops(const Catalogue& catalogue, const std::vector<std::string>& names);
+
+// For each op, the attributes among NAME=VALUE that it has. Refuses one that none of the ops has.
+std::vector<Attributes> given_attributes(const std::vector<const Op*>& ops,
+                                         const std::vector<std::string>& assignments);
+
+// `given`, then `given` with the other attributes at each of their trial values.
+std::vector<Attributes> attribute_trials(const Op& op, const Attributes& given);
+
+// The word as a POSIX shell would need it typed.
+std::string shell_word(std::string_view word);
+
+}  // namespace prim

@@ -1,0 +1,53 @@
+#include "prim/checker/rules/verify_rule.h"
+
+#include "prim/checker/rules/rules.h"
+
+namespace prim {
+namespace {
+
+// Finite differences take thousands of bits, so their cases are small.
+std::vector<Example> small_examples(const Op& op, const Attributes& attributes) {
+  if (op.form == Form::general) {
+    std::vector<Example> examples = op.examples;
+    std::erase_if(examples, [](const Example& example) { return element_count(example.shapes[0]) > 64; });
+    return examples;
+  }
+  Extents shape = op.form == Form::elementwise ? Extents{1} : Extents{2, 3};
+  const auto* dim = std::get_if<int64_t>(attributes.find("dim"));
+  while (dim != nullptr && shape.size() < max_rank && (*dim < 0 ? -(*dim + 1) : *dim) >= std::ssize(shape)) {
+    shape.push_back(shape.size() == static_cast<size_t>(*dim) ? 2 : 1);
+  }
+  return {{input_shapes(op, attributes, shape), attributes}};
+}
+
+}  // namespace
+
+bool is_differentiable(const Op& op) { return !op.is_primitive() || !op.infer || op.vjp; }
+
+Result verify_rule(const Catalogue& catalogue, const Op& op, const Attributes& attributes, int order,
+                   uint64_t seed) {
+  Result result{.op = op.name,
+                .attributes = op.form == Form::general
+                                  ? ""
+                                  : to_string(complete_attributes(op, attributes, DType::f64)),
+                .dtype = DType::f64,
+                .subject = order == 0 ? "rule" : "vjp",
+                .order = order};
+  const Random random = Random(seed).fork(op.name).fork(order);
+  for (const Example& example : small_examples(op, attributes)) {
+    const auto problem = [&](DType dtype, int at) {
+      return Problem(catalogue, op, example.attributes, dtype, at, example.shapes, {});
+    };
+    if (order == 0) {
+      check_known_values(result, problem(DType::f64, 0));
+    } else {
+      check_gradient(result, problem(DType::f64, order - 1), problem(DType::f64, order), example.shapes,
+                     random);
+    }
+    if (op.form == Form::elementwise && order <= 1 && result.findings.empty())
+      check_stability(result, problem(DType::f32, order), random);
+  }
+  return result;
+}
+
+}  // namespace prim
