@@ -1,0 +1,105 @@
+#include "prim/bench/rounds.h"
+
+#include <benchmark/benchmark.h>
+
+#include <algorithm>
+#include <cmath>
+#include <exception>
+
+#include "prim/ir/error.h"
+#include "prim/kernels/device.h"
+
+namespace prim {
+namespace {
+
+// Long enough to hide the clock's cost and a GPU's launch latency, and short enough to fall between
+// interruptions.
+constexpr double batch_seconds = 1e-3;
+// A call that takes longer than this sits rounds out, and gains nothing from a warm-up.
+constexpr double slow_seconds = 12e-3;
+constexpr int fewest_rounds = 3;
+
+struct Turn {
+  size_t call;
+  int round;
+  int batch;
+  bool warm_up;  // brings back what the turn before pushed out of the cache
+};
+
+std::vector<Turn> plan_turns(Device device, std::span<const std::function<void()>> calls, int rounds) {
+  std::vector<double> estimates;
+  for (const std::function<void()>& call : calls) {
+    // The first call compiles and allocates.
+    double least = seconds_taken(device, call);
+    for (int i = 0; i < (least < slow_seconds ? 4 : 1); ++i)
+      least = std::min(least, seconds_taken(device, call));
+    estimates.push_back(std::max(least, 1e-8));
+  }
+  std::vector<Turn> turns;
+  for (int round = 0; round < rounds; ++round) {
+    for (size_t call = 0; call < calls.size(); ++call) {
+      const double every =
+          std::min<double>(std::ceil(estimates[call] / slow_seconds), rounds / fewest_rounds);
+      if (round % std::max(static_cast<int>(every), 1) != 0) continue;
+      turns.push_back({call, round, static_cast<int>(std::ceil(batch_seconds / estimates[call])),
+                       estimates[call] < slow_seconds});
+    }
+  }
+  return turns;
+}
+
+class Collector final : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context&) override { return true; }
+  void ReportRuns(const std::vector<Run>& runs) override {
+    for (const Run& run : runs) seconds.push_back(run.real_accumulated_time);
+  }
+
+  std::vector<double> seconds;
+};
+
+}  // namespace
+
+std::vector<Samples> time_in_rounds(Device device, std::span<const std::function<void()>> calls, int rounds) {
+  const std::vector<Turn> turns = plan_turns(device, calls, rounds);
+  std::exception_ptr failure;
+  size_t next = 0;
+  const auto take_turn = [&](benchmark::State& state) {
+    const Turn& turn = turns[next++];
+    const std::function<void()>& call = calls[turn.call];
+    const auto batch = [&] {
+      for (int i = 0; i < turn.batch; ++i) call();
+    };
+    // An exception must not unwind through the library.
+    while (state.KeepRunning() && !failure) {
+      try {
+        if (turn.warm_up) call();
+        state.SetIterationTime(seconds_taken(device, batch) / turn.batch);
+      } catch (...) {
+        failure = std::current_exception();
+      }
+    }
+    if (failure) state.SkipWithError("a call threw");
+  };
+  for (size_t i = 0; i < turns.size(); ++i)
+    benchmark::RegisterBenchmark("prim_turn", take_turn)->Iterations(1)->Repetitions(1)->UseManualTime();
+  Collector collector;
+  benchmark::RunSpecifiedBenchmarks(&collector, "^prim_turn");
+  benchmark::ClearRegisteredBenchmarks();
+  if (failure) std::rethrow_exception(failure);
+  if (collector.seconds.size() != turns.size() || next != turns.size())
+    fail("Google Benchmark did not run as asked; unset any BENCHMARK_* environment variables");
+
+  std::vector<Samples> samples(calls.size());
+  for (size_t i = 0; i < turns.size(); ++i)
+    samples[turns[i].call][turns[i].round] = std::max(collector.seconds[i], 1e-12);
+  return samples;
+}
+
+size_t largest_cache_bytes() {
+  int largest = 0;
+  for (const auto& cache : benchmark::CPUInfo::Get().caches) largest = std::max(largest, cache.size);
+  return largest;
+}
+
+}  // namespace prim
