@@ -18,7 +18,7 @@
 namespace prim {
 namespace {
 
-constexpr int rounds_for_many = 12;
+constexpr int rounds_for_many = 18;
 constexpr int rounds_for_few = 36;
 constexpr size_t few_passes = 16;
 
@@ -103,44 +103,58 @@ std::vector<Pass> plan_passes(const Catalogue& catalogue, std::span<const Subjec
   return passes;
 }
 
-// Copies from the pass's largest input to its largest output, since how fast memory is depends on which it
-// is.
+// Copies the pass's large inputs to its large outputs. Some buffers are faster than others,
+// and together they may overflow a cache that two would fit in, so the copy touches all that the op does.
 class Copy {
  public:
   Copy(const Operands& operands, DType dtype)
       : from_(largest(operands.inputs())), to_(largest(operands.outputs())) {
-    const auto count = static_cast<int64_t>(std::min(size(from_), size(to_)) / size_of(dtype));
-    source_ = target_ = Tensor::view(nullptr, dtype, {std::max<int64_t>(count, 1)}, from_.device);
+    const auto count = static_cast<int64_t>(std::min(size(*from_[0]), size(*to_[0])) / size_of(dtype));
+    source_ = target_ = Tensor::view(nullptr, dtype, {std::max<int64_t>(count, 1)}, from_[0]->device);
   }
 
-  double bytes_moved() const { return 2 * static_cast<double>(size(source_)); }
+  double bytes_moved() const { return 2 * static_cast<double>(size(source_) * pairs()); }
 
-  void by_memcpy() const {
-    if (from_.device != Device::cpu)
-      return copy_bytes(to_.data, to_.device, from_.data, from_.device, size(source_));
-    const auto width = static_cast<int64_t>(size_of(source_.dtype));
-    cpu::in_parallel(source_.count(), source_.count(), [&](int64_t first, int64_t last) {
-      std::memcpy(to_.address(0) + first * width, from_.address(0) + first * width, (last - first) * width);
+  void by_memcpy() {
+    for_each_pair([&] {
+      if (source_.device != Device::cpu)
+        return copy_bytes(target_.data, target_.device, source_.data, source_.device, size(source_));
+      cpu::in_parallel(source_.count(), source_.count(), [&](int64_t first, int64_t last) {
+        std::memcpy(target_.address(first), source_.address(first), (last - first) * size_of(source_.dtype));
+      });
     });
   }
 
   void by_kernel() {
-    source_.data = from_.data;
-    target_.data = to_.data;
-    convert_({{&source_, 1}, {&target_, 1}, {}});
+    for_each_pair([&] { convert_({{&source_, 1}, {&target_, 1}, {}}); });
   }
 
  private:
   static size_t size(const Tensor& tensor) { return byte_count(tensor.dtype, tensor.sizes); }
-  static const Tensor& largest(std::span<const Tensor> tensors) {
-    return *std::ranges::max_element(tensors, {}, size);
+
+  static std::vector<const Tensor*> largest(std::span<const Tensor> tensors) {
+    std::vector<const Tensor*> found;
+    for (const Tensor& tensor : tensors) {
+      if (size(tensor) == size(std::ranges::max(tensors, {}, size))) found.push_back(&tensor);
+    }
+    return found;
   }
 
-  const Tensor& from_;
-  const Tensor& to_;
+  size_t pairs() const { return std::max(from_.size(), to_.size()); }
+
+  void for_each_pair(const auto& copy) {
+    for (size_t i = 0; i < pairs(); ++i) {
+      source_.data = from_[i % from_.size()]->data;
+      target_.data = to_[i % to_.size()]->data;
+      copy();
+    }
+  }
+
+  std::vector<const Tensor*> from_;
+  std::vector<const Tensor*> to_;
   Tensor source_;
   Tensor target_;
-  Kernel convert_ = find_kernel("convert", from_.device);
+  Kernel convert_ = find_kernel("convert", from_[0]->device);
 };
 
 double quantile(const Samples& samples, double share) {

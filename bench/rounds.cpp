@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <exception>
+#include <numeric>
 
 #include "prim/ir/error.h"
 #include "prim/kernels/device.h"
@@ -22,30 +23,36 @@ constexpr int fewest_rounds = 3;
 struct Turn {
   size_t call;
   int round;
-  int batch;
-  bool warm_up;  // brings back what the turn before pushed out of the cache
 };
 
-std::vector<Turn> plan_turns(Device device, std::span<const std::function<void()>> calls, int rounds) {
-  std::vector<double> estimates;
-  for (const std::function<void()>& call : calls) {
-    // The first call compiles and allocates.
-    double least = seconds_taken(device, call);
-    for (int i = 0; i < (least < slow_seconds ? 4 : 1); ++i)
-      least = std::min(least, seconds_taken(device, call));
-    estimates.push_back(std::max(least, 1e-8));
-  }
+double estimate_seconds(Device device, const std::function<void()>& call) {
+  // The first call compiles and allocates.
+  double least = seconds_taken(device, call);
+  for (int i = 0; i < (least < slow_seconds ? 4 : 1); ++i)
+    least = std::min(least, seconds_taken(device, call));
+  return least;
+}
+
+std::vector<Turn> plan_turns(const std::vector<double>& estimates, int rounds) {
   std::vector<Turn> turns;
   for (int round = 0; round < rounds; ++round) {
-    for (size_t call = 0; call < calls.size(); ++call) {
+    for (size_t call = 0; call < estimates.size(); ++call) {
       const double every =
           std::min<double>(std::ceil(estimates[call] / slow_seconds), rounds / fewest_rounds);
-      if (round % std::max(static_cast<int>(every), 1) != 0) continue;
-      turns.push_back({call, round, static_cast<int>(std::ceil(batch_seconds / estimates[call])),
-                       estimates[call] < slow_seconds});
+      if (round % std::max(static_cast<int>(every), 1) == 0) turns.push_back({call, round});
     }
   }
   return turns;
+}
+
+double seconds_per_call(Device device, const std::function<void()>& call, double estimate) {
+  // Brings back what the turn before pushed out of the cache.
+  if (estimate < slow_seconds) call();
+  const int batch = static_cast<int>(std::ceil(batch_seconds / std::max(estimate, 1e-8)));
+  const auto launch = [&] {
+    for (int i = 0; i < batch; ++i) call();
+  };
+  return seconds_taken(device, launch) / batch;
 }
 
 class Collector final : public benchmark::BenchmarkReporter {
@@ -61,20 +68,21 @@ class Collector final : public benchmark::BenchmarkReporter {
 }  // namespace
 
 std::vector<Samples> time_in_rounds(Device device, std::span<const std::function<void()>> calls, int rounds) {
-  const std::vector<Turn> turns = plan_turns(device, calls, rounds);
+  std::vector<double> estimates;
+  for (const std::function<void()>& call : calls) estimates.push_back(estimate_seconds(device, call));
+  const std::vector<Turn> turns = plan_turns(estimates, rounds);
   std::exception_ptr failure;
   size_t next = 0;
   const auto take_turn = [&](benchmark::State& state) {
-    const Turn& turn = turns[next++];
-    const std::function<void()>& call = calls[turn.call];
-    const auto batch = [&] {
-      for (int i = 0; i < turn.batch; ++i) call();
-    };
+    const size_t call = turns[next++].call;
     // An exception must not unwind through the library.
     while (state.KeepRunning() && !failure) {
       try {
-        if (turn.warm_up) call();
-        state.SetIterationTime(seconds_taken(device, batch) / turn.batch);
+        const double seconds = seconds_per_call(device, calls[call], estimates[call]);
+        state.SetIterationTime(seconds);
+        // On a busy machine a threaded call can take a thousand times as long, so batches follow the times
+        // seen.
+        estimates[call] = std::midpoint(estimates[call], seconds);
       } catch (...) {
         failure = std::current_exception();
       }
