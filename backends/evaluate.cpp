@@ -5,14 +5,16 @@
 
 namespace prim {
 
+void require_evaluable_order(int order) {
+  if (order < 0 || order > 6) fail("the order of a derivative must be 0 to 6, not {}", order);
+}
+
 std::vector<double> evaluate(const Catalogue& catalogue, const Op& op, const Evaluation& how,
                              std::span<const double> points) {
   if (op.form != Form::elementwise || op.inputs.size() != 1) {
     fail("{} is not an elementwise op of one input, so it cannot be evaluated point by point", op.name);
   }
-  if (how.order < 0 || how.order > highest_evaluated_order) {
-    fail("the order of a derivative must be 0 to {}, not {}", highest_evaluated_order, how.order);
-  }
+  require_evaluable_order(how.order);
   format_of(how.dtype);
   const Extents sizes{std::ssize(points)};
   const TensorType type{how.dtype, Shape::of(sizes)};

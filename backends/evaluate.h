@@ -15,8 +15,8 @@ struct Evaluation {
   Attributes attributes;
 };
 
-// Derivatives grow about threefold with each order; this many is already a graph of some 100,000 nodes.
-inline constexpr int highest_evaluated_order = 6;
+// A derivative's graph grows severalfold with each order, so orders above 6 are refused.
+void require_evaluable_order(int order);
 
 // The op must be elementwise with one input. Each point is first rounded to the dtype.
 std::vector<double> evaluate(const Catalogue& catalogue, const Op& op, const Evaluation& how,

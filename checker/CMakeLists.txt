@@ -1,22 +1,28 @@
 find_package(Threads REQUIRED)
+find_file(PRIM_DLPACK_HEADER dlpack/dlpack.h REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
 prim_layer(checker
-  SOURCES assumptions.cpp builtin.cpp check.cpp problem.cpp report.cpp request.cpp symptom.cpp
+  SOURCES assumptions.cpp builtin.cpp check.cpp lambda.cpp problem.cpp report.cpp request.cpp symptom.cpp
           bounds/radius.cpp
-          cases/elementwise.cpp cases/examples.cpp cases/hard_rows.cpp cases/rows.cpp cases/sweeps.cpp
-          cases/values.cpp
-          judge/assessment.cpp judge/bias.cpp judge/causes.cpp judge/diagnose.cpp judge/examine_case.cpp
-          judge/examine_sweep.cpp judge/recorder.cpp judge/tally.cpp
           rules/finite_differences.cpp rules/known_values.cpp rules/stability.cpp rules/verify_rule.cpp
           run/harness.cpp run/mapping.cpp run/runner.cpp run/stretch.cpp run/workers.cpp
+          user/compile.cpp user/files.cpp user/host.cpp user/kernel.cpp user/library.cpp user/messages.cpp
+          user/plain.cpp user/process.cpp user/rule.cpp user/rule_functions.cpp user/rule_syntax.cpp
+          user/stub.cpp user/stub_body.cpp
   USES backends)
-target_link_libraries(prim_checker PRIVATE Threads::Threads)
+add_subdirectory(cases)
+add_subdirectory(judge)
+add_subdirectory(report)
+target_link_libraries(prim_checker PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(prim_checker PRIVATE -fopenmp-simd)
+cmake_path(SET dlpack_root NORMALIZE ${PRIM_DLPACK_HEADER}/../..)
+target_include_directories(prim_checker SYSTEM PRIVATE ${dlpack_root})
 
 prim_isa_sources(prim_checker judge/screen.cpp)
 set_source_files_properties(judge/screen.cpp PROPERTIES COMPILE_OPTIONS "-fopenmp-simd;-fno-trapping-math")
 
-add_subdirectory(report)
-
 prim_embed(prim_checker known_values rules/known_values.txt)
+prim_embed(prim_checker plugin_header plugin.h)
+prim_embed(prim_checker dlpack_header ${PRIM_DLPACK_HEADER})
+install(FILES plugin.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/prim)

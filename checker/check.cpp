@@ -35,6 +35,17 @@ struct Task {
   std::vector<Account*> accounts;
 };
 
+void keep_one_call_per_shape(std::vector<Job>& jobs) {
+  std::erase_if(jobs, [](const Job& job) { return job.probe != Probe::shapes; });
+  for (Job& job : jobs) {
+    job.make = [make = job.make](const Extents& shape, Random& random, int64_t piece) {
+      Case made = make(shape, random, piece);
+      std::erase_if(made.trials, [](const Trial& trial) { return trial.position != Position::aligned; });
+      return made;
+    };
+  }
+}
+
 class Checker {
  public:
   Checker(const Catalogue& catalogue, std::span<const Subject> subjects, const CheckOptions& options)
@@ -226,6 +237,7 @@ class Checker {
                 }))) {
       append(example_cases(op, source));
     }
+    if (options_.smoke) keep_one_call_per_shape(jobs);
     const Random random = Random(options_.seed).fork(op.name).fork(name_of(dtype)).fork(order);
     for (size_t i = 0; i < jobs.size(); ++i) {
       jobs[i].seed = random.fork(i).bits();

@@ -6,5 +6,7 @@
 namespace prim::embedded {
 
 extern const std::string_view known_values;
+extern const std::string_view plugin_header;
+extern const std::string_view dlpack_header;
 
 }  // namespace prim::embedded

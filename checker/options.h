@@ -23,6 +23,7 @@ struct CheckOptions {
   uint64_t seed = 0;
   int shard = 1;  // run part `shard` of `shards`
   int shards = 1;
+  bool smoke = false;  // one ordinary call of each pass at each of the shapes, and no more
 
   // Called on the caller's thread with the op in hand and the share of the work done. It may throw to stop
   // the run.

@@ -83,6 +83,8 @@ struct Report {
   Verdict verdict() const;
   bool ok() const { return verdict() == Verdict::pass || verdict() == Verdict::warn; }
 
+  explicit operator bool() const { return ok(); }
+
   // Sets each result's verdict from its findings that are not accepted.
   void settle();
 };

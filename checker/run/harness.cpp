@@ -132,7 +132,8 @@ bool takes(const Subject& subject, const Problem& problem, const Trial& trial) {
       std::ranges::any_of(problem.inputs, [](const Port& port) { return port.assumed.overwritten; });
   const bool broadcasts = problem.form != problem.op.form;
   return (trial.strides.empty() || (able.strides && !overwrites)) && (!trial.in_place_of || able.in_place) &&
-         (trial.gap == 0 || (able.any_size && !overwrites)) && (!broadcasts || able.broadcasts);
+         (trial.gap == 0 || (problem.order <= able.highest_stretched_order && !overwrites)) &&
+         (!broadcasts || able.broadcasts);
 }
 
 Delivery deliver(Runner& runner, const Problem& problem, const Case& made, const Trial& trial) {

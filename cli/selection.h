@@ -1,0 +1,34 @@
+// The ops, dtypes and subjects that the arguments name.
+#pragma once
+
+#include "commands.h"
+#include "prim/checker/subject.h"
+#include "prim/ir/catalogue.h"
+
+namespace prim::cli {
+
+class Selection {
+ public:
+  explicit Selection(const Arguments& arguments);
+
+  // For a command that works on one op, in one dtype.
+  const Op& op() const;
+  Attributes attributes() const;
+  DType dtype() const;
+
+  // The user's kernel, if there is one.
+  std::optional<Subject> kernel() const;
+  std::vector<Subject> builtin(Device device) const;
+  Device device() const;
+
+  Catalogue catalogue;
+  Words ops;
+  std::vector<DType> dtypes;
+  std::vector<Extents> shapes;
+
+ private:
+  const Arguments& arguments_;
+  std::string rule_arguments_;
+};
+
+}  // namespace prim::cli
