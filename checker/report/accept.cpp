@@ -120,7 +120,9 @@ std::vector<Known> known_from_report(const Report& report) {
     for (const Result& result : *results) {
       for (const Finding& finding : result.findings) {
         known.push_back({op_word(result.op), result.order, result.dtype, finding.symptom, result.attributes,
-                         result.device, result.subject, finding.ranges, telling_probe(finding)});
+                         result.device, result.subject,
+                         has_telling_ranges(finding) ? finding.ranges : std::vector<Range>{},
+                         telling_probe(finding)});
       }
     }
   }
@@ -149,11 +151,12 @@ bool is_about(const Known& known, const std::string& op, const Result& result, c
          (!known.subject || same_subject(*known.subject, result.subject));
 }
 
-// What is wrong on ordinary inputs is wrong on the harder ones too.
+// What is wrong on ordinary inputs is wrong on the harder ones too, but says nothing of a range of values.
 bool explains_probe(const Known& known, const Finding& finding) {
   const std::optional<Probe> probe = telling_probe(finding);
-  return !known.probe || !probe || family_of(*known.probe) == Family::ordinary ||
-         family_of(*known.probe) == family_of(*probe);
+  if (!known.probe || !probe) return true;
+  if (has_telling_ranges(finding)) return false;
+  return family_of(*known.probe) == Family::ordinary || family_of(*known.probe) == family_of(*probe);
 }
 
 bool is_known(const std::vector<Known>& all, const Result& result, const Finding& finding) {

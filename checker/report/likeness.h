@@ -17,6 +17,12 @@ inline bool same_subject(std::string_view a, std::string_view b) {
   return a == b || (!is_own(a) && !is_own(b));
 }
 
+// A fault that depends on an element's place has ranges too, but they only tell which values happened to lie
+// there.
+inline bool has_telling_ranges(const Finding& finding) {
+  return !finding.ranges.empty() && (!finding.sample || finding.sample->index.empty());
+}
+
 inline std::optional<Probe> find_probe(std::string_view name) {
   for (int i = 0; i <= static_cast<int>(Probe::past_32_bits); ++i) {
     if (name_of(static_cast<Probe>(i)) == name) return static_cast<Probe>(i);

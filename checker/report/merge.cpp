@@ -108,7 +108,7 @@ void merge_finding(Finding& known, Finding other, DType dtype) {
 // A part that saw only the fringe of a wrong range took it for a fault of its own.
 void absorb_echoes(Result& result) {
   const auto wrong = std::ranges::find(result.findings, Symptom::wrong_value, &Finding::symptom);
-  if (wrong == result.findings.end() || wrong->ranges.empty()) return;
+  if (wrong == result.findings.end() || !has_telling_ranges(*wrong)) return;
   constexpr std::array fringes{Symptom::huge_inputs, Symptom::nan_at_infinity, Symptom::kink};
   constexpr std::array lesser{Symptom::floor,     Symptom::rounded, Symptom::flushed,
                               Symptom::zero_sign, Symptom::bias,    Symptom::contract};

@@ -160,5 +160,15 @@ TEST_CASE("a wrong value without ranges is new if another family of probes finds
   CHECK_FALSE(accepts("* * * * 88:inf", found_by("layouts")));
 }
 
+TEST_CASE("a fault of place is known whatever values lay there, and hides no fault of values", "[report]") {
+  const auto tail_holding = [](double x) {
+    return report_with({Symptom::wrong_value, "sizes", 1, {{.low = x, .high = x}}, Sample{.index = {8}}});
+  };
+  for (const std::string& known : {to_json(tail_holding(1)), to_accept_lines(tail_holding(1))}) {
+    CHECK(accepts(known, tail_holding(-50)));
+    CHECK_FALSE(accepts(known, wrong_for({{.low = 88, .high = HUGE_VAL}})));
+  }
+}
+
 }  // namespace
 }  // namespace prim
