@@ -1,5 +1,6 @@
 #include "prim/bench/bench.h"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -21,6 +22,9 @@ namespace {
 constexpr int rounds_for_many = 18;
 constexpr int rounds_for_few = 36;
 constexpr size_t few_passes = 16;
+// Preemptions a second. A thread that shares its core meets over 100, and then every call, the copy's too,
+// may take one steady time slice, which the spread would not show.
+constexpr double crowded_rate = 80;
 
 struct Pass {
   std::unique_ptr<const Problem> problem;
@@ -174,6 +178,12 @@ double median_ratio(const Samples& copy, Samples subject) {
   return median(subject);
 }
 
+double preemptions() {
+  rusage usage{};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<double>(usage.ru_nivcsw);
+}
+
 void time_pass(BenchReport& report, const Pass& pass, std::span<const Subject> subjects,
                std::span<const Callable> callables, int rounds) {
   const Problem& problem = *pass.problem;
@@ -191,7 +201,11 @@ void time_pass(BenchReport& report, const Pass& pass, std::span<const Subject> s
   enter([&] { copy.by_kernel(); });
   for (const size_t subject : pass.subjects) enter([&, subject] { callables[subject](call); });
 
-  const std::vector<Samples> samples = time_in_rounds(report.device, calls, rounds);
+  std::vector<Samples> samples;
+  const double before = preemptions();
+  const double elapsed =
+      seconds_taken(Device::cpu, [&] { samples = time_in_rounds(report.device, calls, rounds); });
+  const bool crowded = report.device == Device::cpu && preemptions() - before > crowded_rate * elapsed;
   const Samples& best_copy = median(samples[0]) < median(samples[1]) ? samples[0] : samples[1];
   const double bytes = Operands::bytes_of(problem, pass.shapes);
   for (size_t i = 0; i < pass.subjects.size(); ++i) {
@@ -206,7 +220,8 @@ void time_pass(BenchReport& report, const Pass& pass, std::span<const Subject> s
                               .seconds = median(own),
                               .spread = (quantile(own, 0.75) - quantile(own, 0.25)) / median(own),
                               .copy_bandwidth = copy.bytes_moved() / median(best_copy),
-                              .share_of_copy = median_ratio(best_copy, own) * bytes / copy.bytes_moved()});
+                              .share_of_copy = median_ratio(best_copy, own) * bytes / copy.bytes_moved(),
+                              .crowded = crowded});
   }
 }
 

@@ -37,6 +37,7 @@ struct Timing {
   double spread = 0;          // the interquartile range of the times, over their median
   double copy_bandwidth = 0;  // bytes read and written per second, by a copy between the same buffers
   double share_of_copy = 0;   // the median of bandwidth over that of the copy in the same round
+  bool crowded = false;       // other processes kept taking the cores, so the figures are not to be trusted
 
   double bandwidth() const { return static_cast<double>(bytes) / seconds; }
 };

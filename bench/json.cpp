@@ -23,6 +23,7 @@ static void bind_json(const JsonNode& node, Timing& timing) {
   node["bytes"].bind(timing.bytes);
   bind_figure(node["seconds"], timing.seconds);
   node["spread"].bind(timing.spread);
+  node["crowded"].bind(timing.crowded);
   double bandwidth = timing.bandwidth();
   if (!node.reading()) node["bandwidth"].bind(bandwidth);
   bind_figure(node["copy_bandwidth"], timing.copy_bandwidth);

@@ -25,9 +25,10 @@ std::string conditions_of(const BenchReport& report) {
 
 std::vector<std::string> figures_of(const Timing& timing, const BenchReport* baseline) {
   const Timing* old = counterpart(timing, baseline);
-  return {(timing.spread > unsteady_spread ? "~" : "") + format_seconds(timing.seconds),
-          fmt::format("{:.1f}", timing.bandwidth() / 1e9), fmt::format("{:.0f}%", 100 * timing.share_of_copy),
-          old == nullptr ? "-" : fmt::format("{:+.0f}%", 100 * (timing.seconds / old->seconds - 1))};
+  return {
+      (timing.crowded ? "!" : (timing.spread > unsteady_spread ? "~" : "")) + format_seconds(timing.seconds),
+      fmt::format("{:.1f}", timing.bandwidth() / 1e9), fmt::format("{:.0f}%", 100 * timing.share_of_copy),
+      old == nullptr ? "-" : fmt::format("{:+.0f}%", 100 * (timing.seconds / old->seconds - 1))};
 }
 
 std::vector<std::string> remarks_on(const BenchReport& report, const BenchReport* baseline) {
@@ -43,6 +44,9 @@ std::vector<std::string> remarks_on(const BenchReport& report, const BenchReport
   if (std::ranges::any_of(report.timings,
                           [](const Timing& timing) { return timing.spread > unsteady_spread; }))
     remarks.push_back(fmt::format("~ marks a time that varied by more than {:.0f}%", 100 * unsteady_spread));
+  if (std::ranges::any_of(report.timings, &Timing::crowded))
+    remarks.emplace_back(
+        "! marks a time taken while other processes used the cores; run it again when they are idle");
   return remarks;
 }
 

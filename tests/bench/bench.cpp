@@ -84,6 +84,8 @@ TEST_CASE("the table gives time, bandwidth, share of copy, speed-up and change",
                                   mentions("a machine, avx2, 2 threads") && !mentions("change"));
   BenchReport baseline = specimen(1.25e-4, "moved/mine.c");
   CHECK_THAT(to_text(report, &baseline), mentions("50%    -20%") && mentions("25%     +0%"));
+  baseline.timings[1].crowded = true;
+  CHECK_THAT(to_text(baseline), mentions("!125 us") && mentions("other processes"));
   baseline.threads = 1;
   baseline.timings.clear();
   CHECK_THAT(to_text(report, &baseline), mentions("none of these") && mentions("avx2, 1 thread,"));
