@@ -7,4 +7,15 @@ target_compile_definitions(prim PRIVATE PRIM_VERSION="${PROJECT_VERSION}")
 set_target_properties(prim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 # Optimising the parser would double its build time, and save nothing.
 set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-install(TARGETS prim)
+install(TARGETS prim COMPONENT command RUNTIME_DEPENDENCY_SET needed)
+
+if(PRIM_BUNDLE)
+  # An RPATH, unlike a RUNPATH, also serves the bundled libraries' own needs. The C and C++ libraries are left to the
+  # other machine, since a user's kernel is built against them there.
+  set_target_properties(prim PROPERTIES INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+  target_link_options(prim PRIVATE LINKER:--disable-new-dtags)
+  install(RUNTIME_DEPENDENCY_SET needed COMPONENT command
+    PRE_EXCLUDE_REGEXES "^ld-" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
+  add_custom_target(bundle DEPENDS prim
+    COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --component command --strip)
+endif()

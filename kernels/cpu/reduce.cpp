@@ -1,5 +1,6 @@
 // The reducing driver: a balanced tree over the reduced elements, whose form the shape alone decides.
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <memory>
 
@@ -25,6 +26,7 @@ class Reducer {
  public:
   Reducer(Reduction reduction, const ReducePlan& plan)
       : plan_(plan),
+        identity_(reduction == Reduction::sum ? 0 : -HUGE_VAL),
         loops_(PRIM_ON_ACTIVE_ISA(reduce_loops(reduction, compute_type(plan.operands[0]->dtype)))),
         by_columns_(plan.columns.count > 1),
         x_(*plan.operands[ReducePlan::x], by_columns_ ? plan.columns : plan.reduced, ReducePlan::x, true),
@@ -90,7 +92,10 @@ class Reducer {
       reduce_range(tile, middle, last, stage.values);
       loops_.combine(total, stage.values, tile.width);
     } else if (first == last) {
-      std::memset(total, 0, tile.width * x.value_size());
+      const auto size = static_cast<int64_t>(x.value_size());
+      for (int64_t i = 0; i < tile.width; ++i) {
+        store_element(compute_type(plan_.operands[0]->dtype), static_cast<std::byte*>(total) + i * size, identity_);
+      }
     } else if (!by_columns_) {
       loops_.fold(total, x.read(first, last - first, stage), last - first);
     } else {
@@ -103,6 +108,7 @@ class Reducer {
   }
 
   const ReducePlan& plan_;
+  double identity_;
   ReduceLoops loops_;
   bool by_columns_;
   Sequence x_, result_;

@@ -51,10 +51,10 @@ TEST_CASE("sum and amax reduce any axes of any layout", "[kernels]") {
   }
 }
 
-TEST_CASE("an empty sum is 0, and an empty maximum is refused", "[kernels]") {
+TEST_CASE("an empty sum is 0, and an empty maximum is -inf", "[kernels]") {
   CHECK(reduced("sum", blank(DType::bf16, {0, 3}), {0}) == std::vector<double>{0, 0, 0});
   CHECK(reduced("sum", blank(DType::f64, {2, 0}), {1}) == std::vector<double>{0, 0});
-  CHECK_THROWS_WITH(reduced("amax", blank(DType::f32, {2, 0}), {1}), mentions("no elements"));
+  CHECK(reduced("amax", blank(DType::f32, {2, 0}), {1}) == std::vector<double>{-HUGE_VAL, -HUGE_VAL});
 }
 
 TEST_CASE("a long sum does not stall", "[kernels]") {
