@@ -42,7 +42,7 @@ struct Subject {
   Device device = Device::cpu;
   int highest_order = 0;
   Abilities abilities;
-  bool under_contract = false;  // the project's own, and so held to the op's ULP contract
+  bool under_contract = false;  // one of the project's own kernels, held to the op's ULP contract
   int most_threads = 1;  // how many of its runners may be in use at once; with 1, on the caller's thread
   int64_t piece_length = 1 << 14;        // of a sweep: longer where each call costs more
   std::optional<std::string> arguments;  // what names it on a command line, if anything does

@@ -83,11 +83,7 @@ std::optional<Subject> Selection::kernel() const {
 
 std::vector<Subject> Selection::builtin(Device device) const {
   std::vector<Subject> subjects = builtin_subjects(catalogue, device);
-  for (Subject& subject : subjects) {
-    subject.arguments = rule_arguments_;
-    // The project promises nothing of a formula that it did not write.
-    subject.under_contract = rule_arguments_.empty();
-  }
+  for (Subject& subject : subjects) subject.arguments = rule_arguments_;
   return subjects;
 }
 
