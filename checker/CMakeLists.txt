@@ -4,6 +4,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
 prim_layer(checker
   SOURCES assumptions.cpp builtin.cpp check.cpp lambda.cpp problem.cpp report.cpp request.cpp symptom.cpp
+          traced.cpp
           bounds/radius.cpp
           rules/finite_differences.cpp rules/known_values.cpp rules/stability.cpp rules/verify_rule.cpp
           run/harness.cpp run/mapping.cpp run/runner.cpp run/stretch.cpp run/workers.cpp

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "prim/ir/formula.h"
+#include "prim/ir/tensor.h"
 
 namespace prim {
 
@@ -30,6 +31,8 @@ struct Input {
   bool per_column = false;  // of a rowwise op: a vector as long as a row, such as a weight
   bool boolean = false;
   Domain domain;
+  std::optional<DType> dtype;  // of an input that keeps its own whatever dtype is checked, such as an index
+  bool differentiable = true;  // false for a float input whose gradient is not asked for
 };
 
 struct AttributeSpec {
@@ -54,6 +57,7 @@ struct Contract {
 struct Example {
   std::vector<Extents> shapes;
   Attributes attributes;
+  std::vector<Tensor> values;  // of a traced op: the inputs that it was traced on
 };
 
 // The derivative of an elementwise primitive by one operand.
@@ -80,6 +84,8 @@ struct Op {
   Contract contract;
   std::vector<Example> examples;
   bool listed = true;  // false for backward ops and for helpers of derivatives
+  // The graph that a traced op was made from. It fixes the shapes and dtypes of the inputs and the results.
+  std::shared_ptr<const Graph> traced;
 
   // Refuses attributes that make no sense together.
   std::function<void(const Attributes&)> validate;

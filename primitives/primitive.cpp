@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <functional>
 
+#include "prim/primitives/structure.h"
+
 namespace prim {
 namespace {
 
@@ -176,6 +178,23 @@ Op declaration(Primitive primitive) {
               .attributes = {shape_attribute},
               .examples = {{{{2, 6}}, {{"shape", Shape{3, 4}}}}},
               .infer = reshaped_type};
+    case Primitive::iota:
+      return {.name = "iota",
+              .summary = "each element's index along dim",
+              .form = Form::general,
+              .inputs = {},
+              .attributes = {{"dim", int64_t{0}, {}, {"axis"}}, dtype_attribute, shape_attribute},
+              .infer = [](const Instance& node) {
+                normalise_axis(node.attributes.integer("dim"), node.attributes.get<Shape>("shape").rank(),
+                               "iota");
+                return declared_type(node);
+              }};
+    case Primitive::transpose: return declare_transpose();
+    case Primitive::slice: return declare_slice();
+    case Primitive::pad: return declare_pad();
+    case Primitive::gather: return declare_gather();
+    case Primitive::scatter_add: return declare_scatter_add();
+    case Primitive::matmul: return declare_matmul();
     case Primitive::sum: return reduction("sum", "the sum over some axes, which stay with size 1");
     case Primitive::amax: return reduction("amax", "the maximum over some axes, which stay with size 1");
   }

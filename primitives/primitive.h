@@ -9,6 +9,7 @@ enum class Primitive : uint8_t {
   // Values from nothing
   constant,
   dimension,
+  iota,
   // Arithmetic
   add,
   sub,
@@ -41,7 +42,14 @@ enum class Primitive : uint8_t {
   stop_gradient,
   broadcast,
   reshape,
+  transpose,
+  slice,
+  pad,
+  // By index
+  gather,
+  scatter_add,
   // Reductions
+  matmul,
   sum,
   amax,
 };

@@ -1,6 +1,7 @@
 #include "prim/primitives/value.h"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 
 namespace prim {
@@ -91,6 +92,74 @@ Value broadcast(Value x, const Shape& shape) {
 Value reshape(Value x, const Shape& shape) {
   return x.shape() == shape ? x : emit(x.builder(), Primitive::reshape, {&x, 1}, {{"shape", shape}});
 }
+
+Value transpose(Value x, std::vector<int64_t> order) {
+  for (int64_t& axis : order)
+    axis = static_cast<int64_t>(normalise_axis(axis, x.shape().rank(), "transpose"));
+  return call(Primitive::transpose, {x}, {{"dims", order}});
+}
+
+Value matrix_transpose(Value x) {
+  std::vector<int64_t> order(x.shape().rank());
+  if (order.size() < 2) fail("transpose: shape {} is not a matrix's", to_string(x.shape()));
+  std::iota(order.begin(), order.end(), 0);
+  std::swap(order.back(), order[order.size() - 2]);
+  return transpose(x, std::move(order));
+}
+
+Value slice(Value x, const Shape& start, const std::vector<int64_t>& step, const Shape& shape) {
+  return call(Primitive::slice, {x}, {{"start", start}, {"step", step}, {"shape", shape}});
+}
+
+Value pad(Value x, const Shape& start, const std::vector<int64_t>& step, const Shape& shape) {
+  return call(Primitive::pad, {x}, {{"start", start}, {"step", step}, {"shape", shape}});
+}
+
+// Selected rather than added, since a sum rounds in the error model and loses the sign of a zero.
+Value concat(const Values& parts, int64_t axis) {
+  if (parts.empty()) fail("concat: there is nothing to join");
+  const Shape first = parts[0].shape();
+  const size_t along = normalise_axis(axis, first.rank(), "concat");
+  const auto with_size = [&](const Dim& size) {
+    std::vector<Dim> dims(first.dims().begin(), first.dims().end());
+    dims[along] = size;
+    return Shape(std::move(dims));
+  };
+  Dim total = 0;
+  for (const Value part : parts) {
+    if (part.shape().rank() != first.rank() || part.shape() != with_size(part.shape()[along])) {
+      fail("concat: shapes {} and {} may differ only along dim {}", to_string(first), to_string(part.shape()),
+           along);
+    }
+    total = total + part.shape()[along];
+  }
+  std::vector<Dim> start(first.rank(), 0);
+  Value joined;
+  for (const Value part : parts) {
+    const auto placed = [&](Value x) {
+      return pad(x, Shape(start), std::vector<int64_t>(first.rank(), 1), with_size(total));
+    };
+    joined = joined.exists() ? where(placed(full(part.builder(), {DType::boolean, part.shape()}, 1)),
+                                     placed(part), joined)
+                             : placed(part);
+    start[along] = start[along] + part.shape()[along];
+  }
+  return joined;
+}
+
+Value iota(Builder& builder, const TensorType& type, int64_t axis) {
+  return emit(builder, Primitive::iota, {}, {{"dim", axis}, {"dtype", type.dtype}, {"shape", type.shape}});
+}
+
+Value gather(Value x, int64_t axis, Value index) {
+  return call(Primitive::gather, {x, index}, {{"dim", axis}});
+}
+
+Value scatter_add(Value x, int64_t axis, Value index, Value source) {
+  return call(Primitive::scatter_add, {x, index, source}, {{"dim", axis}});
+}
+
+Value matmul(Value a, Value b) { return call(Primitive::matmul, {a, b}); }
 
 Value sum(Value x, std::vector<int64_t> axes) { return reduce(Primitive::sum, x, std::move(axes)); }
 

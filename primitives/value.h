@@ -37,6 +37,29 @@ Value convert(Value x, DType dtype);
 Value broadcast(Value x, const Shape& shape);
 Value reshape(Value x, const Shape& shape);
 
+// Axis k of the result is axis order[k] of x. Axes may count from the back.
+Value transpose(Value x, std::vector<int64_t> order);
+// The last two axes exchanged.
+Value matrix_transpose(Value x);
+
+// Along each axis, `shape` elements of x: those at start, start + step, and so on. Steps are positive.
+Value slice(Value x, const Shape& start, const std::vector<int64_t>& step, const Shape& shape);
+// The adjoint of slice: zeros of `shape`, with x's elements at start, start + step, and so on.
+Value pad(Value x, const Shape& start, const std::vector<int64_t>& step, const Shape& shape);
+Value concat(const Values& parts, int64_t axis);
+
+// Each element's index along `axis`.
+Value iota(Builder& builder, const TensorType& type, int64_t axis);
+
+// As in PyTorch. The index is i64, has x's rank, and along the other axes has x's sizes. The exact result of
+// an index outside 0 to size - 1 is NaN; a kernel refuses it.
+Value gather(Value x, int64_t axis, Value index);
+// x, with each element of `source` added at the place that gather would read. `source` has the index's shape.
+Value scatter_add(Value x, int64_t axis, Value index, Value source);
+
+// [batch..., m, k] times [batch..., k, n], of one float dtype. The batch axes must be equal.
+Value matmul(Value a, Value b);
+
 // Axes may count from the back, and stay in the result with size 1.
 Value sum(Value x, std::vector<int64_t> axes);
 Value amax(Value x, std::vector<int64_t> axes);
