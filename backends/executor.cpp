@@ -1,11 +1,13 @@
 #include "prim/backends/executor.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "prim/composite_rules/decompose.h"
 #include "prim/ir/simplify.h"
 #include "prim/kernels/device.h"
 #include "prim/primitives/primitive.h"
+#include "prim/primitives/structure.h"
 
 namespace prim {
 namespace {
@@ -41,11 +43,6 @@ class BufferPool {
   Device device_;
   std::vector<Buffer> buffers_;  // smallest first
 };
-
-bool needs_kernel(const Op& op) {
-  return !is(op, Primitive::constant) && !is(op, Primitive::dimension) && !is(op, Primitive::broadcast) &&
-         !is(op, Primitive::reshape) && !is(op, Primitive::stop_gradient);
-}
 
 class OpByOp final : public Executable {
  public:
@@ -145,8 +142,17 @@ class OpByOp final : public Executable {
   Tensor view(size_t index) {
     const Node& node = graph_.nodes[index];
     const Extents& sizes = sizes_[node.results[0]];
+    if (is(*node.op, Primitive::iota)) return indices(node, sizes);
     if (node.operands.empty()) return scalar(index).broadcast_to(sizes);
     Tensor source = values_[node.operands[0]];
+    if (is(*node.op, Primitive::transpose) || is(*node.op, Primitive::slice))
+      return windowed(node, source, sizes);
+    if (is(*node.op, Primitive::pad)) {
+      Tensor padded = pool_.take(source.dtype, sizes);
+      copy(scalar(index).broadcast_to(sizes), padded);
+      copy(source, windowed(node, padded, source.sizes));
+      return padded;
+    }
     if (!is(*node.op, Primitive::reshape)) return source.broadcast_to(sizes);
     if (!source.is_contiguous()) {
       Tensor packed = pool_.take(source.dtype, source.sizes);
@@ -158,14 +164,32 @@ class OpByOp final : public Executable {
     return source;
   }
 
+  Tensor windowed(const Node& node, const Tensor& whole, const Extents& sizes) const {
+    const Window window = window_of(node, bindings_, whole.sizes, whole.strides, sizes);
+    return {whole.address(window.offset), whole.dtype, device_, sizes, window.strides, whole.owner};
+  }
+
+  Tensor indices(const Node& node, const Extents& sizes) {
+    const size_t axis = normalise_axis(node.attributes.integer("dim"), sizes.size(), "iota");
+    Extents line = Extents::filled(sizes.size(), 1);
+    line[axis] = sizes[axis];
+    std::vector<double> numbers(sizes[axis]);
+    std::iota(numbers.begin(), numbers.end(), 0.0);
+    const Tensor host = Tensor::of(graph_.types[node.results[0]].dtype, line, numbers);
+    const Tensor tensor = pool_.take(host.dtype, line);
+    copy_bytes(tensor.data, device_, host.data, Device::cpu, byte_count(host.dtype, line));
+    return tensor.broadcast_to(sizes);
+  }
+
+  // A constant's or a dimension's number, or the zero that a pad fills with.
   const Tensor& scalar(size_t index) {
     const Node& node = graph_.nodes[index];
     Scalar& scalar = scalars_[index];
     const bool fixed = is(*node.op, Primitive::constant);
     if (fixed && scalar.tensor.owner) return scalar.tensor;
-    const double number =
-        fixed ? node.attributes.get<Real>("value").to_double()
-              : static_cast<double>(element_count(node.attributes.get<Shape>("of").evaluate(bindings_)));
+    double number = fixed ? node.attributes.get<Real>("value").to_double() : 0;
+    if (is(*node.op, Primitive::dimension))
+      number = static_cast<double>(element_count(node.attributes.get<Shape>("of").evaluate(bindings_)));
     if (scalar.tensor.owner && scalar.number == number) return scalar.tensor;
     const Tensor host = Tensor::of(graph_.types[node.results[0]].dtype, {}, {&number, 1});
     scalar = {number,
@@ -194,6 +218,13 @@ class OpByOp final : public Executable {
 };
 
 }  // namespace
+
+bool needs_kernel(const Op& op) {
+  using enum Primitive;
+  return std::ranges::none_of(
+      std::array{constant, dimension, iota, broadcast, reshape, transpose, slice, pad, stop_gradient},
+      [&](Primitive primitive) { return is(op, primitive); });
+}
 
 std::string_view name_of(Via via) { return via == Via::fused ? "fused" : "decomposed"; }
 

@@ -14,6 +14,9 @@ enum class Via : uint8_t {
 
 std::string_view name_of(Via via);
 
+// False for the primitives that the executor does with views and copies.
+bool needs_kernel(const Op& op);
+
 using KernelFinder = std::function<Kernel(std::string_view op, Device device)>;
 
 class Executor final : public Backend {

@@ -17,7 +17,7 @@ class PassRunner {
 
   void run(const Call& call) {
     const std::span<const Tensor> own = call.inputs.first(call.op.inputs.size());
-    const DType dtype = own.back().dtype;
+    const DType dtype = (is_float(own.back().dtype) ? own.back() : own[0]).dtype;
     if (&call.op != op_ || call.order != order_ || dtype != dtype_ || !(call.attributes == attributes_)) {
       op_ = &call.op;
       order_ = call.order;
@@ -88,7 +88,8 @@ std::vector<Subject> builtin_subjects(const Catalogue& catalogue, Device device,
         .arguments = "",
         .covers =
             [=](const Op& op) {
-              return op.is_primitive() ? fused : !fused || kernels(op.name, device) != nullptr;
+              const bool runs = !needs_kernel(op) || kernels(op.name, device) != nullptr;
+              return op.is_primitive() ? fused && runs : !fused || runs;
             },
         .make = make,
         .open = [=] { return local_runner(make(), device, true); },

@@ -5,7 +5,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/cuda.cmake)
 
 prim_layer(kernels USES ir SOURCES
   device.cpp kernel.cpp plan.cpp ops/op.cpp
-  cpu/machine.cpp cpu/map.cpp cpu/reduce.cpp cpu/rows.cpp cpu/sequence.cpp)
+  cpu/indexing.cpp cpu/machine.cpp cpu/map.cpp cpu/matmul.cpp cpu/packing.cpp cpu/reduce.cpp cpu/rows.cpp cpu/sequence.cpp)
 target_link_libraries(prim_kernels PRIVATE OpenMP::OpenMP_CXX)
 if(avx2 IN_LIST PRIM_ISAS)
   target_compile_definitions(prim_kernels PRIVATE PRIM_HAS_X86)
@@ -29,7 +29,7 @@ endfunction()
 set(lane_families ${families})
 list(REMOVE_ITEM lane_families Arithmetic)
 prim_family_sources(lane_sources cpu/isa/family.cpp.in ${lane_families})
-prim_isa_sources(prim_kernels cpu/isa/arithmetic.cpp cpu/isa/moves.cpp ${lane_sources})
+prim_isa_sources(prim_kernels cpu/isa/arithmetic.cpp cpu/isa/moves.cpp cpu/isa/product.cpp ${lane_sources})
 foreach(isa IN LISTS PRIM_ISAS)
   # Only the headers of Eigen and Highway are used.
   target_include_directories(prim_kernels_${isa} SYSTEM PRIVATE

@@ -53,6 +53,9 @@ Table make_table(ops::List<Families...>) {
   table["convert"].cpu = cpu::convert;
   table["sum"].cpu = [](const KernelCall& call) { cpu::reduce(Reduction::sum, call); };
   table["amax"].cpu = [](const KernelCall& call) { cpu::reduce(Reduction::amax, call); };
+  table["matmul"].cpu = cpu::matmul;
+  table["gather"].cpu = cpu::gather;
+  table["scatter_add"].cpu = cpu::scatter_add;
   if constexpr (cuda::is_built) {
     table["where"].cuda = cuda::where_kernel;
     table["convert"].cuda = cuda::convert_kernel;

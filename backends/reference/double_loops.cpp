@@ -72,8 +72,60 @@ void widen(const float* from, double* to, int64_t count) {
   for (int64_t i = 0; i < count; ++i) to[i] = from[i];
 }
 
+#if defined(__AVX512F__)
+using Lanes = __m512d;
+#elif defined(__AVX2__)
+using Lanes = __m256d;
+#else
+using Lanes = double __attribute__((vector_size(16)));
+#endif
+constexpr int64_t panel_width = 2 * sizeof(Lanes) / sizeof(double);
+constexpr int64_t panel_depth = 256;
+
+// Adds the product of `height` rows of a with a panel of b to `width` columns of `to`. The sums stay in
+// registers.
+template <int height>
+void add_tile(const double* a, int64_t a_pitch, const Lanes (*panel)[2], int64_t depth, double* to,
+              int64_t to_pitch, int64_t width) {
+  Lanes sums[height][2] = {};
+  for (int64_t k = 0; k < depth; ++k) {
+#pragma GCC unroll 4
+    for (int row = 0; row < height; ++row) {
+      sums[row][0] += panel[k][0] * a[row * a_pitch + k];
+      sums[row][1] += panel[k][1] * a[row * a_pitch + k];
+    }
+  }
+#pragma GCC unroll 4
+  for (int row = 0; row < height; ++row) {
+    const Lanes pair[2] = {sums[row][0], sums[row][1]};
+    double line[panel_width];
+    __builtin_memcpy(line, pair, sizeof line);
+#pragma omp simd
+    for (int64_t i = 0; i < width; ++i) to[row * to_pitch + i] += line[i];
+  }
+}
+
+void multiply(const double* a, const double* b, double* to, int64_t rows, int64_t depth, int64_t columns) {
+  __builtin_memset(to, 0, rows * columns * sizeof(double));
+  Lanes panel[panel_depth][2] = {};
+  for (int64_t k = 0; k < depth; k += panel_depth) {
+    const int64_t deep = depth - k < panel_depth ? depth - k : panel_depth;
+    for (int64_t column = 0; column < columns; column += panel_width) {
+      const int64_t width = columns - column < panel_width ? columns - column : panel_width;
+      for (int64_t i = 0; i < deep; ++i)
+        __builtin_memcpy(panel[i], b + (k + i) * columns + column, width * sizeof(double));
+      for (int64_t row = 0; row < rows;) {
+        const bool tall = row + 4 <= rows;
+        (tall ? add_tile<4> : add_tile<1>)(a + row * depth + k, depth, panel, deep,
+                                           to + row * columns + column, columns, width);
+        row += tall ? 4 : 1;
+      }
+    }
+  }
+}
+
 }  // namespace
 
-const DoubleLoops double_loops{map, widen};
+const DoubleLoops double_loops{map, widen, multiply};
 
 }  // namespace prim::PRIM_ISA

@@ -17,6 +17,9 @@ struct DoubleLoops {
               int64_t count);
   // This one stops at `count` exactly.
   void (*widen)(const float* from, double* to, int64_t count);
+  // Row-major matrices: rows x depth, times depth x columns.
+  void (*multiply)(const double* a, const double* b, double* to, int64_t rows, int64_t depth,
+                   int64_t columns);
 };
 
 PRIM_DECLARE_PER_ISA(DoubleLoops, double_loops)

@@ -55,13 +55,17 @@ class DoubleMachine final : public Machine {
       const long order = step.node->attributes.integer("order");
       for (int64_t i = 0; i < count; ++i) numbers_[to + i] = bessel_i(order, numbers_[a + i]);
     } else if (step.primitive == Primitive::convert) {
-      const bool to_mask = step.node->attributes.get<DType>("dtype") == DType::boolean;
+      const bool to_mask = step.dtype == DType::boolean;
       for (int64_t i = 0; i < count; ++i) {
         numbers_[to + i] = to_mask ? static_cast<double>(numbers_[a + i] != 0) : std::trunc(numbers_[a + i]);
       }
     } else {
       loops_.map(step.primitive, numbers_ + a, numbers_ + b, numbers_ + c, numbers_ + to, count);
     }
+  }
+
+  void multiply(int64_t a, int64_t b, int64_t to, int64_t rows, int64_t depth, int64_t columns) {
+    loops_.multiply(numbers_ + a, numbers_ + b, numbers_ + to, rows, depth, columns);
   }
 
  private:
@@ -94,6 +98,8 @@ void widen(const Tensor& tensor, double* to) {
         tensor.dtype == DType::f16 ? all_values<DType::f16>() : all_values<DType::bf16>();
     const auto* bits = static_cast<const uint16_t*>(tensor.data);
     for_each_offset(tensor.sizes, tensor.strides, [&](int64_t offset) { *to++ = table[bits[offset]]; });
+  } else if (tensor.dtype == DType::f64 && tensor.is_contiguous()) {
+    std::copy_n(static_cast<const double*>(tensor.data), tensor.count(), to);
   } else {
     std::ranges::copy(tensor.values(), to);
   }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
 #include "prim/backends/reference/plan.h"
 #include "prim/backends/reference/reference.h"
@@ -23,32 +24,94 @@ class Machine {
   const Plan plan;
 
  protected:
-  // Numbers has: constant(real, to), copy(from, to), accumulate(primitive, from, to), and
-  // map(step, a, b, c, to, count), all on offsets.
+  // Numbers has: constant(real, to), copy(from, to), accumulate(primitive, from, to),
+  // map(step, a, b, c, to, count) and multiply(a, b, to, rows, depth, columns), all on offsets.
   template <class Numbers>
   static void perform(Numbers& numbers, const std::vector<Step>& steps) {
     for (const Step& step : steps) {
       if (step.result.uniform) {
         fill(numbers, step);
-      } else if (step.primitive == Primitive::broadcast) {
-        int64_t to = step.result.offset;
-        for_each_offset(step.to, broadcast_strides(step.from, strides_of(step), step.to),
-                        [&](int64_t from) { numbers.copy(step.operands[0].offset + from, to++); });
-      } else if (step.primitive == Primitive::sum || step.primitive == Primitive::amax) {
-        reduce(numbers, step);
-      } else {
-        for (int64_t done = 0; done < step.count; done += run_length) {
-          const auto at = [&](const Place& place) { return place.offset + (place.uniform ? 0 : done); };
-          numbers.map(step, at(step.operands[0]), at(step.operands[1]), at(step.operands[2]), at(step.result),
-                      std::min(run_length, step.count - done));
-        }
+      } else if (step.count > 0) {
+        perform(numbers, step);
       }
     }
   }
 
  private:
-  static Extents strides_of(const Step& step) {
-    return step.operands[0].uniform ? Extents::filled(step.from.size(), 0) : row_major_strides(step.from);
+  template <class Numbers>
+  static void perform(Numbers& numbers, const Step& step) {
+    int64_t from = step.operands[0].offset;
+    int64_t to = step.result.offset;
+    const Window& window = step.window;
+    switch (step.primitive) {
+      case Primitive::broadcast:
+      case Primitive::transpose:
+      case Primitive::slice:
+        return for_each_offset(step.to, window.strides,
+                               [&](int64_t at) { numbers.copy(from + window.offset + at, to++); });
+      case Primitive::pad:
+        start_from(numbers, step, 0);
+        return for_each_offset(step.from, window.strides,
+                               [&](int64_t at) { numbers.copy(from++, to + window.offset + at); });
+      case Primitive::iota:
+        return for_each_offset(step.to, window.strides,
+                               [&](int64_t index) { numbers.constant(static_cast<double>(index), to++); });
+      case Primitive::gather:
+      case Primitive::scatter_add: return move_by_index(numbers, step);
+      case Primitive::matmul: return multiply(numbers, step);
+      case Primitive::sum:
+      case Primitive::amax: return reduce(numbers, step);
+      default:
+        for (int64_t done = 0; done < step.count; done += run_length) {
+          const auto at = [&](const Place& place) { return place.offset + (place.uniform ? 0 : done); };
+          numbers.map(step, at(step.operands[0]), at(step.operands[1]), at(step.operands[2]), at(step.result),
+                      std::min(run_length, step.count - done));
+        }
+    }
+  }
+
+  template <class Numbers>
+  static void start_from(Numbers& numbers, const Step& step, double value) {
+    numbers.constant(value, step.result.offset);
+    for (int64_t i = 1; i < step.count; ++i) numbers.copy(step.result.offset, step.result.offset + i);
+  }
+
+  // An index that is out of range spoils the element that it gathers, or all that it might scatter to.
+  template <class Numbers>
+  static void move_by_index(Numbers& numbers, const Step& step) {
+    const bool gathers = step.primitive == Primitive::gather;
+    const auto& [x, index, source] = step.operands;
+    const int64_t first = step.result.offset;
+    for (int64_t i = 0; i < step.count && !gathers; ++i) numbers.copy(x.offset + i, first + i);
+    Extents strides = row_major_strides(step.from);
+    const int64_t stride = std::exchange(strides[step.axis], 0);
+    const int64_t length = step.from[step.axis];
+    int64_t i = 0;
+    for_each_offset(step.index_sizes, strides, [&](int64_t line) {
+      const double place = numbers.double_at(index.offset + i);
+      if (!(place >= 0 && place < static_cast<double>(length))) {
+        for (int64_t k = 0; k < (gathers ? 1 : length); ++k)
+          numbers.constant(std::numeric_limits<double>::quiet_NaN(),
+                           first + (gathers ? i : line + k * stride));
+      } else if (const int64_t at = line + static_cast<int64_t>(place) * stride; gathers) {
+        numbers.copy(x.offset + at, first + i);
+      } else {
+        numbers.accumulate(Primitive::sum, source.offset + i, first + at);
+      }
+      ++i;
+    });
+  }
+
+  template <class Numbers>
+  static void multiply(Numbers& numbers, const Step& step) {
+    const int64_t rows = step.to[step.to.size() - 2];
+    const int64_t depth = step.from.back();
+    const int64_t columns = step.to.back();
+    for (int64_t batch = 0; batch < step.count / (rows * columns); ++batch) {
+      numbers.multiply(step.operands[0].offset + batch * rows * depth,
+                       step.operands[1].offset + batch * depth * columns,
+                       step.result.offset + batch * rows * columns, rows, depth, columns);
+    }
   }
 
   template <class Numbers>
@@ -60,7 +123,9 @@ class Machine {
       case Primitive::dimension:
         numbers.constant(static_cast<double>(element_count(step.from)), first);
         break;
-      case Primitive::broadcast: numbers.copy(a.offset, first); break;
+      case Primitive::broadcast:
+      case Primitive::transpose:
+      case Primitive::slice: numbers.copy(a.offset, first); break;
       default: numbers.map(step, a.offset, b.offset, c.offset, first, 1);
     }
     for (int64_t i = 1; i < step.count; ++i) numbers.copy(first, first + i);
@@ -69,8 +134,8 @@ class Machine {
   template <class Numbers>
   static void reduce(Numbers& numbers, const Step& step) {
     const int64_t first = step.result.offset;
-    numbers.constant(step.primitive == Primitive::sum ? 0 : -std::numeric_limits<double>::infinity(), first);
-    for (int64_t i = 1; i < step.count; ++i) numbers.copy(first, first + i);
+    start_from(numbers, step,
+               step.primitive == Primitive::sum ? 0 : -std::numeric_limits<double>::infinity());
     int64_t from = step.operands[0].offset;
     const int64_t advance = step.operands[0].uniform ? 0 : 1;
     for_each_offset(step.from, broadcast_strides(step.to, row_major_strides(step.to), step.from),

@@ -132,7 +132,7 @@ int compute(const Step& step, mpfr_ptr to, mpfr_srcptr a, mpfr_srcptr b, mpfr_sr
     case Primitive::eq: return mpfr_set_si(to, mpfr_equal_p(a, b) != 0 ? 1 : 0, nearest);
     case Primitive::where: return mpfr_set(to, mpfr_zero_p(a) ? c : b, nearest);
     case Primitive::convert:
-      if (step.node->attributes.get<DType>("dtype") != DType::boolean) return mpfr_trunc(to, a);
+      if (step.dtype != DType::boolean) return mpfr_trunc(to, a);
       return mpfr_set_si(to, mpfr_zero_p(a) ? 0 : 1, nearest);
     default: throw InternalError(step.node->op->name + " is not elementwise");
   }
@@ -199,6 +199,17 @@ class MpfrMachine final : public Machine {
   void map(const Step& step, int64_t a, int64_t b, int64_t c, int64_t to, int64_t count) {
     mpfr_ptr all = numbers_.data();
     for (int64_t i = 0; i < count; ++i) compute(step, all + to + i, all + a + i, all + b + i, all + c + i);
+  }
+
+  void multiply(int64_t a, int64_t b, int64_t to, int64_t rows, int64_t depth, int64_t columns) {
+    mpfr_ptr all = numbers_.data();
+    for (int64_t i = 0; i < rows * columns; ++i) {
+      mpfr_ptr total = all + to + i;
+      mpfr_set_zero(total, 1);
+      for (int64_t k = 0; k < depth; ++k)
+        mpfr_fma(total, all + a + i / columns * depth + k, all + b + k * columns + i % columns, total,
+                 nearest);
+    }
   }
 
  private:

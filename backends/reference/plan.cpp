@@ -12,6 +12,12 @@ bool only_renames(const Graph& graph, const Node& node) {
          (is(*node.op, Primitive::convert) && is_float(graph.types[node.results[0]].dtype));
 }
 
+// These take each operand element by element, so an operand that is the same everywhere is first spread out.
+bool needs_whole_operands(Primitive primitive) {
+  return primitive == Primitive::pad || primitive == Primitive::gather ||
+         primitive == Primitive::scatter_add || primitive == Primitive::matmul;
+}
+
 class Planner {
  public:
   Planner(const Graph& graph, std::vector<Extents> input_sizes, int64_t granule)
@@ -40,15 +46,8 @@ class Planner {
       if (!only_renames(graph_, graph_.nodes[i])) add_step(i);
     }
     for (const ValueId output : graph_.outputs) {
-      const Extents sizes = sizes_of(output);
-      const int64_t count = element_count(sizes);
-      Place place = places_[roots_[output]];
-      if (place.uniform) {
-        plan_.once.push_back({Primitive::broadcast, nullptr, {place}, {reserve(count)}, sizes, sizes, count});
-        place = plan_.once.back().result;
-      }
-      plan_.outputs.push_back(place.offset);
-      plan_.output_counts.push_back(count);
+      plan_.outputs.push_back(spread_out(output).offset);
+      plan_.output_counts.push_back(element_count(sizes_of(output)));
     }
     return std::move(plan_);
   }
@@ -59,6 +58,52 @@ class Planner {
     return (std::max<int64_t>(count, 1) + granule_ - 1) / granule_ * granule_;
   }
   int64_t reserve(int64_t count) { return std::exchange(plan_.total, plan_.total + padded(count)); }
+
+  Place spread_out(ValueId id) {
+    const Place place = places_[roots_[id]];
+    if (!place.uniform) return place;
+    const Extents sizes = sizes_of(id);
+    const int64_t count = element_count(sizes);
+    plan_.once.push_back({Primitive::broadcast, nullptr, {place}, {reserve(count)}, sizes, sizes, count});
+    plan_.once.back().window.strides = Extents::filled(sizes.size(), 0);
+    return plan_.once.back().result;
+  }
+
+  void lay_out(Step& step) const {
+    const Node& node = *step.node;
+    switch (step.primitive) {
+      case Primitive::dimension: step.from = node.attributes.get<Shape>("of").evaluate(bindings_); break;
+      case Primitive::broadcast:
+        step.window.strides = broadcast_strides(step.from, row_major_strides(step.from), step.to);
+        break;
+      case Primitive::transpose:
+      case Primitive::slice:
+        step.window = window_of(node, bindings_, step.from, row_major_strides(step.from), step.to);
+        break;
+      case Primitive::pad:
+        step.window = window_of(node, bindings_, step.to, row_major_strides(step.to), step.from);
+        break;
+      case Primitive::iota:
+        step.window.strides = Extents::filled(step.to.size(), 0);
+        step.window.strides[normalise_axis(node.attributes.integer("dim"), step.to.size(), "iota")] = 1;
+        break;
+      case Primitive::gather:
+      case Primitive::scatter_add:
+        step.index_sizes = sizes_of(node.operands[1]);
+        step.axis = normalise_axis(node.attributes.integer("dim"), step.from.size(), node.op->name);
+        break;
+      default: break;
+    }
+  }
+
+  // A quotient of integers is cut towards zero.
+  static void append(std::vector<Step>& steps, Step step) {
+    steps.push_back(step);
+    if (step.primitive != Primitive::div || is_float(step.dtype)) return;
+    step.primitive = Primitive::convert;
+    step.operands.fill(step.result);
+    steps.push_back(step);
+  }
 
   void release_operands(size_t index) {
     for (const ValueId operand : graph_.nodes[index].operands) {
@@ -73,24 +118,25 @@ class Planner {
     const ValueId result = node.results[0];
     Step step{.primitive = primitive_of(*node.op), .node = &node, .to = sizes_of(result)};
     step.count = element_count(step.to);
+    step.dtype = graph_.types[result].dtype;
     const bool by_element = node.op->form == Form::elementwise || step.primitive == Primitive::convert;
-    bool uniform = step.primitive != Primitive::sum && step.primitive != Primitive::amax;
+    bool uniform = step.primitive != Primitive::sum && step.primitive != Primitive::amax &&
+                   step.primitive != Primitive::iota;
     for (size_t i = 0; i < node.operands.size(); ++i) {
-      step.operands.at(i) = places_[roots_[node.operands[i]]];
+      step.operands.at(i) = needs_whole_operands(step.primitive) ? spread_out(node.operands[i])
+                                                                 : places_[roots_[node.operands[i]]];
       uniform = uniform && step.operands[i].uniform;
     }
     // Loops read all three operands, so the unused ones point somewhere valid.
     for (size_t i = std::max<size_t>(node.operands.size(), 1); i < 3; ++i)
       step.operands[i] = step.operands[0];
     if (!node.operands.empty()) step.from = sizes_of(node.operands[0]);
-    if (step.primitive == Primitive::dimension)
-      step.from = node.attributes.get<Shape>("of").evaluate(bindings_);
+    lay_out(step);
 
     if (uniform) {
       step.count = std::clamp<int64_t>(step.count, 1, run_length);
       step.result = places_[result] = {reserve(step.count), true};
-      plan_.once.push_back(step);
-      return;
+      return append(plan_.once, step);
     }
     // An elementwise result can take the place of an operand that dies here, which is still in the cache.
     if (by_element) release_operands(index);
@@ -99,7 +145,7 @@ class Planner {
     step.result = places_[result] = {spare.back()};
     spare.pop_back();
     release_operands(index);
-    plan_.steps.push_back(step);
+    append(plan_.steps, step);
   }
 
   const Graph& graph_;

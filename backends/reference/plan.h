@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "prim/primitives/primitive.h"
+#include "prim/primitives/structure.h"
 
 namespace prim {
 
@@ -25,6 +26,11 @@ struct Step {
   Extents from;  // the first operand's sizes; for `dimension`, those that it counts
   Extents to;
   int64_t count;  // of the elements to compute
+  DType dtype;    // of the result
+  // Where a broadcast, a transpose or a slice reads, where a pad writes, and the strides that count an iota.
+  Window window;
+  Extents index_sizes;  // of a gather or a scatter_add, with the axis that it indexes
+  size_t axis;
 };
 
 struct Plan {

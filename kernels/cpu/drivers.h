@@ -12,5 +12,8 @@ void run(const RowPlan& plan, const OpLoops& loops, const void* op);
 void where(const KernelCall& call);
 void convert(const KernelCall& call);
 void reduce(Reduction reduction, const KernelCall& call);
+void matmul(const KernelCall& call);
+void gather(const KernelCall& call);
+void scatter_add(const KernelCall& call);
 
 }  // namespace prim::cpu

@@ -1,15 +1,8 @@
 // The arithmetic, comparing and reducing primitives, on Eigen.
 
-// Each instruction set gets an Eigen of its own, or the linker would mix their inline functions.
-#define PRIM_PASTE(a, b) a##b
-#define PRIM_JOIN(a, b) PRIM_PASTE(a, b)
-#define Eigen PRIM_JOIN(eigen_, PRIM_ISA)
-#define EIGEN_DONT_PARALLELIZE
-#define EIGEN_NO_DEBUG
-#include <Eigen/Core>
-
-#include "prim/kernels/cpu/isa/op_loops.h"
 #include "prim/kernels/ops/arithmetic.h"
+#include "prim/kernels/cpu/isa/eigen.h"
+#include "prim/kernels/cpu/isa/op_loops.h"
 
 namespace prim::cpu::PRIM_ISA {
 namespace {
