@@ -29,13 +29,18 @@ enum class Strides : uint8_t {
 struct Trial {
   Extents shape;  // of the first input
   Position position = Position::aligned;
-  std::vector<Strides> strides;       // the inputs', then the outputs'; none for contiguous
-  std::optional<size_t> in_place_of;  // the input whose memory the first output takes
-  bool repeats = false;               // differs from the trial before only in what must not matter
-  bool finite_junk = false;           // in the outputs, in place of a NaN
-  int64_t phase = 0;                  // the element of the case that comes first
-  bool plain = false;                 // as easy as can be: a fault here is about values, not about the call
-  int64_t gap = 0;                    // rows of zeros put in the middle; their results are not kept
+  std::vector<Strides> strides;         // the inputs', then the outputs'; none for contiguous
+  std::optional<size_t> in_place_of;    // the input whose memory the first output takes
+  bool repeats = false;                 // differs from the trial before only in what must not matter
+  bool finite_junk = false;             // in the outputs, in place of a NaN
+  int64_t phase = 0;                    // the element of the case that comes first
+  bool plain = false;                   // as easy as can be: a fault here is about values, not about the call
+  int64_t gap = 0;                      // rows of zeros put in the middle; their results are not kept
+  std::optional<size_t> shifted_alone;  // the one operand that Position::shifted applies to, if not to all
+
+  bool shifts(size_t operand) const {
+    return position == Position::shifted && shifted_alone.value_or(operand) == operand;
+  }
 };
 
 struct Case {

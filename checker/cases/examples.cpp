@@ -35,6 +35,7 @@ std::vector<Job> example_cases(const Op& op, const ProblemSource& source) {
             return probe == Probe::specials && i == 1 ? std::nan("") : std::round(values[i]);
           });
           made.trials = position_trials(shape);
+          made.at_kinks = probe == Probe::ties;
         }
         made.trials[0].plain = true;
         return made;

@@ -159,6 +159,8 @@ class RowCases {
       lengths.insert({power, power + 1});
       if (thorough_) lengths.insert({power - 1, power * 3 / 4 + 2});
     }
+    // Kernels have paths of their own for models' widths, which are round but often not powers of two.
+    if (thorough_) lengths.insert({96, 768, 2560, 5120, 16384});
     for (const int64_t length : lengths) add(Probe::sizes, length > 300 ? 2 : 3, length, positioned());
     for (const int64_t rows : {0, 1, 2, 5, 9, 33, 4, 8, 17, 31, 32, 65, 127, 129, 257, 1025}) {
       if (rows == 4 && !thorough_) break;
@@ -168,7 +170,8 @@ class RowCases {
 
   void add_hard_rows() {
     for (const RowKind& kind : hard_rows(*problem_)) {
-      for (const int64_t length : {4, 37, 8, 300, 1100}) {
+      // A round length takes a kernel's fast path, and tells a fault of values from one of tails.
+      for (const int64_t length : {4, 37, 8, 256, 300, 1100}) {
         if (length == 8 && !thorough_) break;
         if (length == 1100 && problem_->dtype == DType::f64) break;
         add(kind.probe, kind.varieties * (length < 100 && thorough_ ? 4 : 1), length, {kind});

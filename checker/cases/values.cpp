@@ -158,6 +158,8 @@ std::vector<Trial> layout_trials(const Problem& problem, const Extents& shape) {
     }
     trials.push_back({shape, Position::at_end, std::vector(operands, strides)});
   }
+  for (size_t operand = 0; operand < operands; ++operand)
+    trials.push_back({.shape = shape, .position = Position::shifted, .shifted_alone = operand});
   return trials;
 }
 

@@ -1,2 +1,3 @@
 target_sources(prim_checker PRIVATE
-  assessment.cpp bias.cpp causes.cpp diagnose.cpp examine_case.cpp examine_sweep.cpp recorder.cpp tally.cpp)
+  assessment.cpp bias.cpp causes.cpp diagnose.cpp echoes.cpp examine_case.cpp examine_sweep.cpp
+  experiment.cpp recorder.cpp row_causes.cpp ruling.cpp tally.cpp ties.cpp value_causes.cpp)

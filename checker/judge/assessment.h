@@ -14,6 +14,11 @@ namespace prim {
 // The precision of the reference for f64, and of the second opinion for narrower types.
 inline constexpr int mpfr_bits = 128;
 
+// Rounded intermediates explain an error within this many of their own radii.
+inline constexpr double rounding_radii_allowed = 2.5;
+
+inline Wide wide_ulp(DType dtype, Wide value) { return ulp(dtype, static_cast<double>(value)); }
+
 inline int reference_bits(DType dtype) { return dtype == DType::f64 ? mpfr_bits : double_bits; }
 
 // What is known of a set of inputs as a whole.
@@ -53,14 +58,24 @@ class Assessment {
   // The largest error that passes, and the largest that rounded intermediates explain.
   Wide allowance(size_t output, int64_t index);
   Wide rounding_radius(size_t output, int64_t index);
-  // At an elementwise op's kink: the least and the greatest of its values on all sides.
+  // The same inputs, moved a little to each side of any kink that they are at.
+  std::vector<Assessment>& neighbours();
+  // At a kink: the least and the greatest of the values on all sides.
   std::pair<Wide, Wide> sides(size_t output, int64_t index);
+
+  // Of the whole first input.
+  bool is_finite();
+  // At this element of an elementwise problem.
+  bool has_nan_input(int64_t index) const;
 
  private:
   Wide radius(size_t output, int64_t index);
+  bool is_undecided(size_t output, int64_t index);
+  std::pair<Wide, Wide> one_sided_slopes(size_t output, int64_t index);
   Wide scale(size_t output, int64_t index);
   template <class Test>
   bool any_input(int64_t index, int highest_level, Test test) const;
+  bool spoilt_by_infinity(size_t output, int64_t index);
   bool excuses_nan(size_t output, int64_t index, double got, Ruling& ruling);
   std::optional<Symptom> explain(size_t output, int64_t index, double got, const Ruling& ruling);
   bool is_flush(size_t output, int64_t index, double got, const Ruling& ruling);
@@ -73,7 +88,9 @@ class Assessment {
   bool overflowed_ = false;
   std::array<std::vector<std::vector<Wide>>, quantity_count> quantities_;
   std::vector<std::vector<Wide>> row_peaks_;  // by output and element
-  std::vector<Assessment> sides_;
+  std::vector<Wide> spoilt_;                  // by element of the first input
+  std::optional<bool> finite_;
+  std::vector<Assessment> neighbours_;
   std::unique_ptr<Assessment> flushed_;
   std::unique_ptr<Assessment> precise_;
 };

@@ -3,45 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "prim/checker/cases/values.h"
+#include "prim/checker/judge/causes.h"
+#include "prim/checker/judge/echoes.h"
+#include "prim/ir/text.h"
 
 namespace prim {
 namespace {
-
-// One fault shows in several ways. This keeps the one that says most.
-void drop_echoes(std::map<Symptom, Evidence>& evidence) {
-  const auto has = [&](Symptom symptom) { return evidence.contains(symptom); };
-  if (has(Symptom::wrong_value) && evidence[Symptom::wrong_value].in_plain_trial) {
-    Evidence& wrong = evidence[Symptom::wrong_value];
-    for (const Symptom echo : {Symptom::huge_inputs, Symptom::nan_at_infinity, Symptom::kink}) {
-      if (!has(echo)) continue;
-      for (const auto& [key, range] : evidence[echo].ranges) wrong.cover(range);
-      evidence.erase(echo);
-    }
-    for (const Symptom echo : {Symptom::floor, Symptom::rounded, Symptom::flushed, Symptom::zero_sign,
-                               Symptom::bias, Symptom::contract}) {
-      evidence.erase(echo);
-    }
-  } else if (has(Symptom::race) || has(Symptom::unwritten) || has(Symptom::out_of_bounds)) {
-    evidence.erase(Symptom::wrong_value);
-  }
-  if (has(Symptom::bias)) evidence.erase(Symptom::rounded);
-  if (has(Symptom::rounded) || has(Symptom::bias)) evidence.erase(Symptom::floor);
-  // What is wrong for some calls only leaves stray symptoms at whatever values lay there.
-  if (std::ranges::any_of(evidence,
-                          [](const auto& entry) { return verdict_of(entry.first) == Verdict::fail; })) {
-    std::erase_if(evidence, [](const auto& entry) {
-      return entry.first == Symptom::varies ||
-             (verdict_of(entry.first) == Verdict::warn && !entry.second.in_plain_trial);
-    });
-  }
-  if (has(Symptom::wrong_value) || has(Symptom::race) || has(Symptom::unwritten)) {
-    std::erase_if(evidence, [](const auto& entry) {
-      return (entry.first == Symptom::swallowed_nan || entry.first == Symptom::kink) &&
-             !entry.second.in_plain_trial;
-    });
-  }
-}
 
 std::vector<Range> joined_ranges(const Evidence& evidence, DType dtype) {
   constexpr int widest_gap = 2;
@@ -68,35 +35,6 @@ std::vector<Range> joined_ranges(const Evidence& evidence, DType dtype) {
   std::ranges::stable_sort(ranges, {},
                            [](const Range& range) { return std::isnan(range.low) ? HUGE_VAL : range.low; });
   return ranges;
-}
-
-// Lowers each size in turn: to the least of the first few that fails, or else by bisection.
-void shrink(Experiment& experiment, Witness& witness) {
-  const Problem& problem = *witness.job.problem;
-  if (problem.form == Form::general || witness.trial.gap > 0) return;
-  const size_t rank = witness.trial.shape.size();
-  const size_t long_axis =
-      problem.form == Form::rowwise ? row_axis(problem.op, problem.attributes, rank) : rank - 1;
-  for (size_t axis = 0; axis < rank; ++axis) {
-    const int64_t step = axis == long_axis ? problem.assumptions.multiple : 1;
-    const auto fails_at = [&](int64_t steps) {
-      Extents shape = witness.trial.shape;
-      shape[axis] = steps * step;
-      std::optional<Evidence> again = experiment.at(shape);
-      if (again) witness = std::move(again->witness);
-      return again.has_value();
-    };
-    int64_t failing = witness.trial.shape[axis] / step;
-    int64_t passing = 0;
-    while (passing + 1 < failing) {
-      // Each row case has its own reference, so a long one is placed only roughly.
-      if (problem.form == Form::rowwise && passing > 4096 && failing - passing < failing / 64 &&
-          element_count(witness.trial.shape) > 1 << 15)
-        break;
-      const int64_t next = passing < 9 ? passing + 1 : std::min(2 * passing - 1, (passing + failing) / 2);
-      (fails_at(next) ? failing : passing) = next;
-    }
-  }
 }
 
 Extents index_in(const Extents& shape, int64_t flat) {
@@ -139,78 +77,97 @@ std::optional<Sample> confirmed_sample(const Witness& witness, const Subject& su
   return sample;
 }
 
-std::optional<Finding> finding_of(Symptom symptom, Evidence evidence, Probes ran, const Subject& subject,
-                                  Runner& runner, bool may_reshape) {
-  Witness& witness = evidence.witness;
-  const std::shared_ptr<const Problem> problem = witness.job.problem;
-  const bool reproducible = verdict_of(symptom) == Verdict::fail && symptom != Symptom::hang &&
-                            symptom != Symptom::race && symptom != Symptom::bias;
-  std::optional<Experiment> experiment;
-  if (reproducible && may_reshape && problem->form != Form::general) {
-    experiment.emplace(subject, runner, symptom, witness);
-    const bool by_value = problem->form == Form::elementwise && witness.trial.plain && witness.element &&
-                          symptom != Symptom::unwritten;
-    const Witness original = witness;
-    shrink(*experiment, witness);
-    witness.job.probe = original.job.probe;
-    if (by_value) witness.trial.plain = true;
+// "on the row [-inf, 0.3]"
+std::string describe_row(const Tensor& row) {
+  constexpr size_t most_listed = 6;
+  std::vector<double> values = row.values();
+  std::vector<std::string> words;
+  if (values.size() <= most_listed) {
+    for (const double x : values) words.push_back(format_number(row.dtype, x));
+    return fmt::format("on the row [{}]", join(words, ", "));
   }
+  for (const double special : {-HUGE_VAL, HUGE_VAL, std::nan("")}) {
+    const size_t count =
+        std::erase_if(values, [&](double x) { return std::isnan(special) ? std::isnan(x) : x == special; });
+    if (count > 0) words.push_back(fmt::format("{} times {}", count, special));
+  }
+  if (!values.empty()) {
+    const auto [low, high] = std::ranges::minmax(values);
+    words.push_back(fmt::format("{} values from {:.6g} to {:.6g}", values.size(), low, high));
+  }
+  return "on a row of " + join(words, " and ");
+}
 
-  Finding finding{symptom, std::string(name_of(witness.job.probe)), evidence.count};
+// Shrinks the witness, and corrects the blame if the fault does not come back when it should.
+void reproduce(Experiment& experiment, Symptom& symptom, Evidence& evidence) {
+  Witness& witness = evidence.witness;
+  const Probe probe = witness.job.probe;
+  const bool by_value = blames_values(witness, symptom);
+  experiment.shrink(witness);
+  witness.job.probe = probe;
+  const bool comes_back = symptom != Symptom::wrong_value || witness.trial.gap > 0 ||
+                          (experiment.at(witness.trial.shape) && experiment.at(witness.trial.shape));
+  if (by_value) witness.trial.plain = comes_back;
+  if (comes_back) return;
+  evidence.in_plain_trial = false;
+  evidence.ranges.clear();
+  if (!by_value) symptom = Symptom::race;
+}
+
+// An ordinary value lies in the cases of many probes, and the witness may have come from any of them.
+Probe probe_of(Symptom symptom, const Evidence& evidence) {
+  if (symptom == Symptom::kink && among(evidence.probes, Probe::kinks)) return Probe::kinks;
+  const bool ordinary = blames_values(evidence.witness, symptom) && among(evidence.probes, Probe::ordinary);
+  return ordinary ? Probe::ordinary : evidence.witness.job.probe;
+}
+
+// Fills in what the witness shows. False if MPFR finds its element right after all.
+bool testify(Finding& finding, const Witness& witness, const Subject& subject) {
   if (witness.element) {
-    finding.sample = confirmed_sample(witness, subject, symptom);
-    if (!finding.sample) return std::nullopt;
+    finding.sample = confirmed_sample(witness, subject, finding.symptom);
+    if (!finding.sample) return false;
   }
-  finding.ranges = joined_ranges(evidence, problem->dtype);
-  if (verdict_of(symptom) == Verdict::fail && symptom != Symptom::bias) {
+  if (verdict_of(finding.symptom) == Verdict::fail && finding.symptom != Symptom::bias) {
     finding.smallest_shape = witness.trial.shape;
     if (witness.trial.gap > 0) (*finding.smallest_shape)[0] += witness.trial.gap;
   }
   finding.detail = witness.detail;
-  if (const std::string layout = layout_of(*problem, witness.trial); !layout.empty()) {
-    finding.detail += (finding.detail.empty() ? "with " : ", with ") + layout;
+  const std::vector<Tensor> row = row_of(witness);
+  const bool about_values = finding.symptom != Symptom::unwritten && finding.symptom != Symptom::race;
+  if (about_values && witness.trial.plain && !row.empty()) finding.detail = describe_row(row[0]);
+  if (witness.element && witness.job.problem->form == Form::general) {
+    std::vector<std::string> shapes;
+    for (const Input& input : witness.job.problem->op.inputs)
+      shapes.push_back(input.name + " " + to_string(witness.element->inputs[shapes.size()].sizes));
+    finding.detail = "at shapes " + join(shapes, ", ");
   }
+  if (const std::string layout = layout_of(*witness.job.problem, witness.trial); !layout.empty())
+    finding.detail += (finding.detail.empty() ? "with " : ", with ") + layout;
+  return true;
+}
+
+std::optional<Finding> finding_of(Symptom symptom, Evidence evidence, Probes ran, const Subject& subject,
+                                  Runner& runner, bool may_reshape) {
+  const std::shared_ptr<const Problem> problem = evidence.witness.job.problem;
+  const bool reproducible = verdict_of(symptom) == Verdict::fail && symptom != Symptom::hang &&
+                            symptom != Symptom::race && symptom != Symptom::bias;
+  std::optional<Experiment> experiment;
+  if (reproducible && may_reshape && problem->form != Form::general) {
+    experiment.emplace(subject, runner, symptom, evidence.witness);
+    reproduce(*experiment, symptom, evidence);
+  }
+  Finding finding{symptom, std::string(name_of(probe_of(symptom, evidence))), evidence.count};
+  if (!testify(finding, evidence.witness, subject)) return std::nullopt;
+  finding.ranges = joined_ranges(evidence, problem->dtype);
   explain(finding, {*problem, evidence, ran, experiment ? &*experiment : nullptr});
+  if (experiment && problem->form == Form::rowwise && symptom != Symptom::race) {
+    experiment->isolate_row(evidence.witness);
+    if (Finding isolated = finding; testify(isolated, evidence.witness, subject)) return isolated;
+  }
   return finding;
 }
 
 }  // namespace
-
-Experiment::Experiment(const Subject& subject, Runner& runner, Symptom symptom, const Witness& witness)
-    : subject_(subject), runner_(runner), symptom_(symptom), witness_(witness) {
-  const Problem& problem = *witness.job.problem;
-  if (problem.form != Form::elementwise) return;
-  elementwise_.emplace();
-  if (witness.element && witness.trial.plain && symptom != Symptom::unwritten) {
-    // The value is at fault, so every element gets it.
-    for (size_t port = 0; port < problem.inputs.size(); ++port) {
-      const Tensor& batch = witness.element->inputs[port];
-      const double value = load_element(batch.dtype, batch.address(witness.element->index));
-      elementwise_->inputs.push_back(Tensor::of(problem.inputs[port].dtype, {1}, {&value, 1}));
-    }
-    witness_.trial.phase = 0;
-  } else {
-    elementwise_->inputs = witness.job.made(witness.job.shape).inputs;
-  }
-}
-
-std::optional<Evidence> Experiment::at(const Extents& shape, std::optional<Position> position) {
-  Job job = witness_.job;
-  job.shape = shape;
-  Case made = elementwise_ ? Case{elementwise_->inputs} : job.made(shape);
-  Trial trial = witness_.trial;
-  trial.shape = shape;
-  trial.position = position.value_or(trial.position);
-  trial.plain = !elementwise_ && trial.plain;
-  made.trials = {trial};
-  if (trial.repeats) made.trials.insert(made.trials.begin(), {shape});
-  made.tests_bias = false;
-
-  Party party{subject_, runner_};
-  examine_case(job, made, {&party, 1});
-  const auto found = party.tally.evidence.find(symptom_);
-  return found == party.tally.evidence.end() ? std::nullopt : std::optional(std::move(found->second));
-}
 
 void conclude(Result& result, Tally tally, const Subject& subject, Runner& runner, bool may_reshape) {
   drop_echoes(tally.evidence);

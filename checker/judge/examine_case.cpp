@@ -4,6 +4,7 @@
 
 #include "prim/checker/judge/bias.h"
 #include "prim/checker/judge/recorder.h"
+#include "prim/checker/judge/ties.h"
 
 namespace prim {
 namespace {
@@ -83,8 +84,9 @@ class CaseExaminer {
     int64_t missing;
   };
 
+  // `before` is what the trial that this one repeats gave there.
   Ruling judge(const Trial& trial, size_t output, const Tensor& got, int64_t at, int64_t index,
-               std::optional<Symptom> instead = {}) {
+               std::optional<double> before = {}) {
     Assessment* assessment = &assessment_;
     if (problem_.outputs[output].per_column && trial.shape != made_.inputs[0].sizes) {
       if (!repeated_) repeated_.emplace(assess_repeated(problem_, made_, trial.shape));
@@ -96,9 +98,12 @@ class CaseExaminer {
     const bool audit =
         problem_.form != Form::elementwise && job_.probe == Probe::ordinary && made_.inputs[0].count() <= 32;
     Ruling ruling = recorder_.rule(*assessment, seen, audit && problem_.order <= 1);
-    if (instead && ruling.symptom && verdict_of(*ruling.symptom) == Verdict::fail &&
+    // A sum that is always wrong, and that varies in its last bits, is not a race.
+    const bool changed =
+        before && !same_number(*before, seen.got) && !(std::abs(*before - seen.got) <= ruling.allowed / 2);
+    if (changed && ruling.symptom && verdict_of(*ruling.symptom) == Verdict::fail &&
         ruling.symptom != Symptom::unwritten) {
-      ruling.symptom = instead;
+      ruling.symptom = trial.in_place_of ? Symptom::aliasing : Symptom::race;
     }
     if (ruling.symptom && verdict_of(*ruling.symptom) == Verdict::fail) ++faults_;
     if (ruling.judged || !firsts_[output].seen[index]) recorder_.record(*assessment, seen, ruling, trial);
@@ -150,10 +155,9 @@ class CaseExaminer {
     const bool in_place = trial.in_place_of.has_value();
     for (int64_t at = 0; at < got.count() && faults_ <= most_faults_per_trial; ++at) {
       if (std::memcmp(got.address(at), earlier.address(at), size) == 0) continue;
-      const Ruling ruling = judge(trial, output, got, at, at % firsts_[output].bits.count(),
-                                  in_place ? Symptom::aliasing : Symptom::race);
-      const bool differs = !same_number(load_element(got.dtype, got.address(at)),
-                                        load_element(got.dtype, earlier.address(at)));
+      const double before = load_element(got.dtype, earlier.address(at));
+      const Ruling ruling = judge(trial, output, got, at, at % firsts_[output].bits.count(), before);
+      const bool differs = !same_number(load_element(got.dtype, got.address(at)), before);
       if (differs && !ruling.anything_goes &&
           (!ruling.symptom || verdict_of(*ruling.symptom) != Verdict::fail)) {
         recorder_.record(in_place && output == 0 ? Symptom::aliasing : Symptom::varies, trial,
@@ -188,6 +192,13 @@ class CaseExaminer {
     }
   }
 
+  void weigh_ties(const std::vector<Tensor>& outputs) {
+    Trial trial = made_.trials[0];
+    if (problem_.form == Form::elementwise) trial.shape = {problem_.assumptions.rounded_up(1)};
+    if (auto fault = miscounted_tie(assessment_, outputs))
+      recorder_.record(Symptom::kink, trial, std::move(*fault));
+  }
+
   std::vector<Tensor> conclude() {
     std::vector<Tensor> outputs;
     for (const First& first : firsts_) {
@@ -197,7 +208,10 @@ class CaseExaminer {
     Tally& tally = recorder_.party.tally;
     const bool counts = problem_.form == Form::elementwise || decisive_ || (all_zero_ && problem_.order > 0);
     (counts ? tally.checked : tally.unjudged) += made_.inputs[0].count();
-    if (made_.at_kinks && problem_.order == 1 && problem_.op.inputs.size() == 1) note_slopes(outputs);
+    if (made_.at_kinks && problem_.order == 1 && problem_.form == Form::elementwise &&
+        problem_.op.inputs.size() == 1)
+      note_slopes(outputs);
+    if (made_.at_kinks && problem_.order == 1) weigh_ties(outputs);
     for (size_t output = 0; output < outputs.size() && made_.tests_bias; ++output) {
       if (!is_float(outputs[output].dtype)) continue;
       if (auto bias = bias_of(assessment_, output, outputs[output].values()))

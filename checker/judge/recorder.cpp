@@ -16,8 +16,10 @@ double strangeness(double x) {
   return std::abs(std::log2(std::abs(x))) + (4 * x == std::round(4 * x) ? 0 : 1) + (x < 0 ? 0.001 : 0);
 }
 
+// A scalar ranks after a vector, on which the length can be varied.
 double size_rank(const Trial& trial) {
-  return std::log2(static_cast<double>(element_count(trial.shape) + trial.gap) + 1);
+  return trial.shape.empty() ? 63
+                             : std::log2(static_cast<double>(element_count(trial.shape) + trial.gap) + 1);
 }
 
 }  // namespace
@@ -55,6 +57,11 @@ Witness* Recorder::enter(Symptom symptom, const Trial& trial, double strangeness
   ++evidence.count;
   evidence.probes.set(static_cast<size_t>(job_.probe));
   evidence.in_plain_trial |= trial.plain;
+  if (element_count(trial.shape) > 0) {
+    const int64_t length = length_of(*job_.problem, trial.shape);
+    evidence.shortest = std::min(evidence.shortest, length);
+    evidence.roundest = std::max(evidence.roundest, length & -length);
+  }
   const std::pair rank(strangeness, job_.seed);
   if (!(rank < evidence.witness.rank)) return nullptr;
   evidence.witness = {rank, job_, trial};
@@ -105,10 +112,16 @@ void Recorder::record(Assessment& assessment, const Observation& seen, const Rul
     witness->element = {
         assessment.inputs(), assessment.circumstances(), seen.output, seen.index, seen.in_call, seen.got};
   }
+  Evidence& evidence = tally.evidence[*ruling.symptom];
+  evidence.only_zeros &= seen.got == 0;
+  if (!elementwise) evidence.on_finite_inputs |= assessment.is_finite();
   if (elementwise && ruling.symptom != Symptom::unwritten && (trial.plain || job_.probe == Probe::specials)) {
-    const Range::Got got =
-        std::isnan(seen.got) ? Range::nan : (std::isinf(seen.got) ? Range::infinity : Range::number);
-    tally.evidence[*ruling.symptom].cover({got, x, x});
+    // A NaN that another input brought in says nothing about this one.
+    if (ruling.symptom == Symptom::swallowed_nan && !std::isnan(x) && assessment.has_nan_input(seen.index))
+      return;
+    const bool plain_number = std::isfinite(seen.got) || ruling.symptom == Symptom::swallowed_nan;
+    evidence.cover(
+        {plain_number ? Range::number : (std::isnan(seen.got) ? Range::nan : Range::infinity), x, x});
   }
 }
 

@@ -55,6 +55,17 @@ inline constexpr int64_t fewest_for_ulps = 48;
 // The input that an elementwise problem's ranges and profile are about.
 inline size_t leading_input(const Problem& problem) { return is_float(problem.inputs[0].dtype) ? 0 : 1; }
 
+// The axis that `--assume multiple` is about. The shape's rank is at least 1.
+inline size_t long_axis(const Problem& problem, const Extents& shape) {
+  return problem.form == Form::rowwise ? row_axis(problem.op, problem.attributes, shape.size())
+                                       : shape.size() - 1;
+}
+
+// A row's length, or the element count of an op that has no rows.
+inline int64_t length_of(const Problem& problem, const Extents& shape) {
+  return problem.form == Form::rowwise ? shape[long_axis(problem, shape)] : element_count(shape);
+}
+
 // Where there are several parties, the last is the one from which the others' distance is measured.
 void examine_case(const Job& job, const Case& made, std::span<Party> parties);
 void examine_sweep(const Job& job, std::span<Party> parties);

@@ -56,6 +56,10 @@ void Evidence::merge(Evidence&& other) {
   count += other.count;
   probes |= other.probes;
   in_plain_trial |= other.in_plain_trial;
+  on_finite_inputs |= other.on_finite_inputs;
+  only_zeros &= other.only_zeros;
+  shortest = std::min(shortest, other.shortest);
+  roundest = std::max(roundest, other.roundest);
   for (const auto& [key, range] : other.ranges) cover(range);
   if (other.witness.rank < witness.rank) witness = std::move(other.witness);
 }

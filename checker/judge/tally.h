@@ -31,10 +31,19 @@ struct Witness {
 
 using Probes = std::bitset<32>;
 
+inline bool among(const Probes& probes, Probe probe) { return probes.test(static_cast<size_t>(probe)); }
+
 struct Evidence {
+  static constexpr int64_t no_length = INT64_MAX;
+
   int64_t count = 0;
   Probes probes;
   bool in_plain_trial = false;
+  bool on_finite_inputs = false;  // in a case with no infinity and no NaN in its first input
+  bool only_zeros = true;         // were given at the failing elements
+  // Of the lengths that failed, 0 aside: the least, and the largest power of two that divides any.
+  int64_t shortest = no_length;
+  int64_t roundest = 1;
   std::map<std::pair<Range::Got, int>, Range> ranges;  // by what was got, and by the input's bin
   Witness witness;
 
