@@ -151,3 +151,34 @@ KERNEL div_plain_backward(const f32* a, const f32* b, const f32* dy, f32* da, f3
     db[i] = -dy[i] * (a[i] / b[i] / b[i]);
   }
 }
+
+// Forms that overflow, but only for inputs beyond 2^40, or that are NaN only at an infinity.
+FORWARD(relu_by_abs, f32) { return 0.5f * (x + abs(x)); }
+BACKWARD(relu_mask_product, f32) { return dy * (x > 0); }
+FORWARD(hardswish_divided, f32) { return x * clamp(x + 3, 0, 6) / 6; }
+BACKWARD(gelu_tanh_backward, f32) {
+  const float t = tanh(gelu_scale * (x + gelu_cubic * x * x * x));
+  return dy * (0.5f * (1 + t) + 0.5f * x * (1 - t * t) * gelu_scale * (1 + 3 * gelu_cubic * x * x));
+}
+BACKWARD(mish_textbook_backward, f32) {
+  const float t = tanh(softplus(x));
+  return dy * (t + x * sigmoid(x) * (1 - t * t));
+}
+BACKWARD_FROM_OUTPUT(exp_from_output, f32) { return dy * y; }
+BACKWARD_FROM_OUTPUT(softplus_from_output, f32) { return dy * (1 - exp(-y)); }
+BACKWARD(log10_backward, f32) { return dy / (x * 2.30258509f); }
+FORWARD(log10_by_log2, f32) { return log2(x) * 0.301029996f; }
+FORWARD(exp_by_exp2, f32) { return exp2(x * log2_e); }
+FORWARD(exp_f16, f16) { return exp(x); }
+BACKWARD_FROM_OUTPUT(exp_f16_from_output, f16) { return dy * y; }
+
+// Every step of a backward is rounded to 16 bits.
+BACKWARD(swish_bf16_steps_backward, bf16) {
+  const auto r = rounded<bf16>;
+  const float s = r(sigmoid(x));
+  return dy * r(s * r(1 + r(x * r(1 - s))));
+}
+FORWARD(gelu_f16_steps, f16) {
+  const auto r = rounded<f16>;
+  return r(0.5f * x) * r(1 + r(erf(r(x * sqrt_half))));
+}

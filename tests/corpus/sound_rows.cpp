@@ -159,7 +159,7 @@ RMS_NORM(rms_norm_kahan, f32) {
   float total = 0, lost = 0;
   for (int64_t i = 0; i < cols; ++i) {
     const float term = x[i] * x[i] - lost, next = total + term;
-    lost = std::isinf(next) ? 0 : next - total - term;
+    lost = next - total - term;
     total = next;
   }
   write_rms_norm(x, w, y, cols, 1 / sqrt(total / cols + rms_eps));
@@ -177,3 +177,48 @@ RMS_NORM(rms_norm_bf16_scale, bf16) {
 }
 
 RMS_NORM(rms_norm_f16, f16) { write_rms_norm(x, w, y, cols, 1 / sqrt(mean_square(x, cols) + rms_eps)); }
+
+// The other online form, which branches on a new maximum. Beside +inf it gives 0, not NaN.
+SOFTMAX(softmax_online_branching, f32) {
+  float peak = -infinity, total = 0;
+  for (int64_t i = 0; i < cols; ++i) {
+    if (x[i] > peak) {
+      total = total * exp(peak - x[i]) + 1;
+      peak = x[i];
+    } else if (x[i] != -infinity) {
+      total += exp(x[i] - peak);
+    }
+  }
+  write_softmax(x, y, cols, peak, total);
+}
+
+// Attention's convention: a row that is all masked gives zeros.
+SOFTMAX(softmax_safe, f32) {
+  three_pass_softmax(x, y, cols);
+  if (std::all_of(x, x + cols, [](float value) { return value == -infinity; })) std::fill_n(y, cols, 0);
+}
+
+// The log of the sum is added to the maximum first, as when it is saved for the backward.
+SOFTMAX(log_softmax_by_logsumexp, f32) {
+  const float peak = row_max(x, cols), total = peak + log(sum_exp(x, cols, peak));
+  for (int64_t i = 0; i < cols; ++i) y[i] = x[i] - total;
+}
+
+SOFTMAX(log_softmax_bf16, bf16) {
+  const float peak = row_max(x, cols), log_total = log(sum_exp(x, cols, peak));
+  for (int64_t i = 0; i < cols; ++i) y[i] = x[i] - peak - log_total;
+}
+SOFTMAX_BACKWARD(log_softmax_bf16_from_output, bf16) {
+  const float total = sum(cols, [&](int64_t i) { return dy[i]; });
+  for (int64_t i = 0; i < cols; ++i) dx[i] = dy[i] - exp(float(y[i])) * total;
+}
+
+SOFTMAX(softmax_f16, f16) { three_pass_softmax(x, y, cols); }
+SOFTMAX_BACKWARD(softmax_f16_from_output, f16) { softmax_gradient(y, dy, dx, cols); }
+
+// Each step after the sums is rounded to bf16.
+LAYER_NORM(layer_norm_bf16_steps, bf16) {
+  const auto r = rounded<bf16>;
+  const float mean = mean_of(x, cols), scale = r(1 / sqrt(mean_square(x, cols, mean) + layer_eps));
+  for (int64_t i = 0; i < cols; ++i) y[i] = r(r(r(x[i] - mean) * scale) * w[i]) + b[i];
+}

@@ -17,6 +17,7 @@ import pytest
 
 HERE = Path(__file__).resolve().parent
 ROOT = HERE.parents[1]
+PLUGINS = HERE / "plugins.cpp"
 PRIM = Path(os.environ.get("PRIM", ROOT / "build/bin/prim"))
 SEEDS = range(int(os.environ.get("PRIM_SEEDS", "1")))
 PASSES = ["forward", "backward", "backward2", "backward3"]
@@ -27,7 +28,7 @@ Json = dict[str, Any]
 @dataclass(frozen=True)
 class Kernel:
     arguments: str  # the op, and whatever else `prim check` needs
-    symbols: str  # of the passes, in order; a fault is in the last
+    symbols: str  # of the passes, in order; a fault is in the last. A plugin has - for all but the last
     symptom: str = ""  # of the fault, with | between those that are equally right
     cause: str = ""  # words of the likely cause
 
@@ -44,6 +45,7 @@ GELU_TANH = "gelu --attr approximate=tanh"
 RMS_NORM = "rms_norm --attr eps=1e-6"
 SIGMOID_TO_ORDER_2 = "sigmoid_textbook sigmoid_textbook_backward sigmoid_textbook_backward2"
 WRONG = "wrong_value"
+MISREAD = "wrong_value|out_of_bounds"
 
 SOUND = [
     K("sigmoid", SIGMOID_TO_ORDER_2 + " sigmoid_textbook_backward3"),
@@ -51,8 +53,8 @@ SOUND = [
     K("swish" + F64, "swish_f64 swish_f64_backward"),
     K("--rule 'x * sigmoid(1.702 * x)'", "quick_gelu"),
     K("gelu", "gelu_erf gelu_erf_backward"),
-    K(GELU_TANH, "gelu_tanh"),
-    K("mish", "mish_textbook"),
+    K(GELU_TANH, "gelu_tanh gelu_tanh_backward"),
+    K("mish", "mish_textbook mish_textbook_backward"),
     K("log_sigmoid", "log_sigmoid_split log_sigmoid_split_backward"),
     K("i0", "i0_double"),
     K("sigmoid", "sigmoid_by_tanh"),
@@ -85,7 +87,7 @@ SOUND = [
     K("mul", "mul_flushing"),
     K("swish" + BF16, "swish_bf16 swish_bf16_backward"),
     K("gelu" + F16, "gelu_f16 gelu_f16_backward"),
-    K("swish" + BF16, "swish_bf16_steps"),
+    K("swish" + BF16, "swish_bf16_steps swish_bf16_steps_backward"),
     K("swish" + F16, "swish_f16_gate"),
     K("sigmoid" + F16, "sigmoid_f16_steps"),
     K("leaky_relu" + BF16, "leaky_relu_bf16_slope"),
@@ -94,6 +96,19 @@ SOUND = [
     K("swiglu" + BF16, "swiglu_bf16_gate"),
     K("swiglu", "swiglu_textbook swiglu_textbook_backward"),
     K("div", "div_plain div_plain_backward"),
+    K("relu", "relu_by_abs relu_mask_product"),
+    K("hardswish", "hardswish_divided"),
+    K("exp" + SAVED, "exp_by_exp2 exp_from_output"),
+    K("softplus" + SAVED, "softplus_threshold softplus_from_output"),
+    K("log10", "log10_by_log2 log10_backward"),
+    K("exp" + F16 + SAVED, "exp_f16 exp_f16_from_output"),
+    K("gelu" + F16, "gelu_f16_steps"),
+    K("softmax", "softmax_online_branching"),
+    K("softmax", "softmax_safe"),
+    K("log_softmax", "log_softmax_by_logsumexp"),
+    K("log_softmax" + BF16 + SAVED, "log_softmax_bf16 log_softmax_bf16_from_output"),
+    K("softmax" + F16 + SAVED, "softmax_f16 softmax_f16_from_output"),
+    K("layer_norm" + BF16, "layer_norm_bf16_steps"),
     K("softmax" + SAVED, "softmax_sequential softmax_from_output"),
     K("softmax" + F64, "softmax_f64"),
     K("softmax" + BF16 + SAVED, "softmax_bf16 softmax_bf16_from_output"),
@@ -114,6 +129,10 @@ SOUND = [
     K(RMS_NORM + BF16, "rms_norm_bf16_llama"),
     K(RMS_NORM + BF16, "rms_norm_bf16_scale"),
     K(RMS_NORM + F16, "rms_norm_f16"),
+    K("leaky_relu", "- leaky_relu_general"),
+    K("mul", "- mul_broadcasting"),
+    K("amax", "- amax_first_wins"),
+    K("amax", "- amax_ties_share"),
 ]
 
 FAULTY = {
@@ -140,10 +159,16 @@ FAULTY = {
         K("softmax", "softmax_drops_nan", "swallowed_nan", "drops the NaN"),
     ],
     "in-place and aliasing": [
+        K("swish", "swish_gate_in_output", "aliasing", "read again"),
+        K("mul", "- mul_overwrites_cotangent", "aliasing", "read again"),
+        K("leaky_relu", "leaky_relu_redone_tail", "aliasing", "read again"),
         K("sigmoid", "sigmoid_textbook sigmoid_scales_cotangent", "input_modified", "dy"),
         K("softmax", "softmax_shifts_input", "input_modified", "x"),
     ],
     "strides, alignment": [
+        K("relu", "relu_inner_stride_only", MISREAD, "strides"),
+        K("add", "add_shared_strides", MISREAD, "strides"),
+        K("relu", "- relu_expanded_cotangent", MISREAD, "strides"),
         K("relu", "relu_aligned_vectors", "crash", "alignment"),
         K("relu", "relu_shared_peel", "unwritten", "alignment"),
     ],
@@ -169,15 +194,17 @@ FAULTY = {
         K("layer_norm", "layer_norm_counts_padding", WRONG, "multiple of 8"),
     ],
     "an attribute ignored or stale": [
+        K("leaky_relu", "leaky_relu_stale_slope", WRONG, "attribute"),
+        K("leaky_relu", "- leaky_relu_default_backward", WRONG, "attribute"),
         K("leaky_relu --attr negative_slope=1.5", "leaky_relu_by_max", WRONG, "attribute"),
         K("softplus --attr beta=2", "softplus_half_applied_beta", WRONG, "attribute"),
         K("gelu" + F16, "gelu_f16_wrong_form", WRONG, "attribute"),
         K("layer_norm", "layer_norm_fixed_eps", WRONG, "eps"),
         K(RMS_NORM + BF16, "rms_norm_eps_outside", WRONG, "eps"),
-        K(RMS_NORM, "rms_norm_cached_weight", WRONG, "earlier call"),
+        K(RMS_NORM, "rms_norm_cached_weight", "race", "earlier call"),
     ],
     "kinks": [
-        K("log_sigmoid", "log_sigmoid_split log_sigmoid_flat_at_zero", "kink|wrong_value", "apart"),
+        K("log_sigmoid", "log_sigmoid_split log_sigmoid_flat_at_zero", "kink", "apart"),
         K("leaky_relu", "leaky_relu_select leaky_relu_both_branches", "kink", "threshold"),
         K("elu", "elu_exp_minus_one elu_neither_branch", "kink", "threshold"),
         K("hardswish", "hardswish_clamp hardswish_gap_at_three", "kink", "threshold"),
@@ -218,6 +245,8 @@ FAULTY = {
         K(RMS_NORM, "rms_norm_sequential rms_norm_unweighted_dot", WRONG, "formula"),
     ],
     "broadcasting": [
+        K("mul", "- mul_unsummed_gradient", WRONG, "broadcast"),
+        K("add", "add_tiled_operand", WRONG, "broadcast"),
         K("layer_norm", "layer_norm_two_pass layer_norm_first_rows_only", WRONG, "rows"),
     ],
     "empty and single": [
@@ -231,6 +260,7 @@ FAULTY = {
         K("relu", "relu_rarely_corrupt", "race", "race"),
     ],
     "ties": [
+        K("amax", "- amax_all_ties_win", "kink", "tie"),
         K("maximum", "maximum_select maximum_both_win", "kink", "tie"),
         K("log_softmax", "log_softmax_drops_ties", WRONG, "maxima"),
     ],
@@ -257,7 +287,7 @@ FAULTY = {
     "crashes and hangs": [
         K("relu", "relu_divides_by_chunks", "crash", "empty"),
         K(RMS_NORM, "rms_norm_asserts_width", "crash", "multiple of 4"),
-        K("log", "log_endless_reduction", "hang"),
+        K("log --timeout 1", "log_endless_reduction", "hang"),
     ],
 }
 
@@ -267,22 +297,42 @@ ALL_FAULTY = [kernel for kernels in FAULTY.values() for kernel in kernels]
 
 
 @pytest.fixture(scope="session")
-def library(tmp_path_factory: pytest.TempPathFactory) -> Path:
+def libraries(tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """Gives the folder that holds plain.so and plugins.so."""
     folder = tmp_path_factory.mktemp("corpus")
     (folder / "prim").symlink_to(ROOT / "checker")
-    path = folder / "libcorpus.so"
-    flags = ["-std=c++20", "-O2", "-fopenmp", "-fPIC", "-shared", "-I", str(folder)]
-    subprocess.run([os.environ.get("CXX", "c++"), *flags, *HERE.glob("*.cpp"), "-o", path], check=True)
-    return path
+    command = [
+        os.environ.get("CXX", "c++"),
+        "-std=c++20",
+        "-O2",
+        "-fopenmp",
+        "-fPIC",
+        "-shared",
+        f"-I{folder}",
+    ]
+    if platform.machine() == "x86_64":
+        command.append("-mf16c")  # converting f16 in software would take longer than the check
+    plain = sorted(set(HERE.glob("*.cpp")) - {PLUGINS})
+    subprocess.run([*command, *plain, "-o", folder / "plain.so"], check=True)
+    subprocess.run([*command, PLUGINS, "-o", folder / "plugins.so"], check=True)
+    return folder
 
 
-def check(library: Path, kernel: Kernel, seed: int, *more: str) -> tuple[int, list[Json]]:
+def subject(libraries: Path, kernel: Kernel) -> list[str]:
+    if f"PLUGIN({kernel.name}," in PLUGINS.read_text():
+        return ["--kernel", str(libraries / "plugins.so")]
+    symbols = zip(PASSES, kernel.symbols.split(), strict=False)
+    return ["--kernel", str(libraries / "plain.so")] + [
+        word for name, symbol in symbols for word in ("--symbol", f"{name}={symbol}")
+    ]
+
+
+def check(libraries: Path, kernel: Kernel, seed: int, *more: str) -> tuple[int, list[Json]]:
     """Gives the exit status, and the results."""
-    command = [str(PRIM), "check", *shlex.split(kernel.arguments), "--kernel", str(library)]
-    for name, symbol in zip(PASSES, kernel.symbols.split(), strict=False):
-        command += ["--symbol", f"{name}={symbol}"]
+    command = [str(PRIM), "check", *shlex.split(kernel.arguments), *subject(libraries, kernel)]
     command += ["--seed", str(seed), "--json", "-", *more]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=600, check=False)
+    environment = os.environ | {"CORPUS_PLUGIN": kernel.name}
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, env=environment, check=False)
     assert done.returncode in (0, 1), done.stderr
     return done.returncode, json.loads(done.stdout)["results"]
 
@@ -292,7 +342,7 @@ def failures(results: list[Json]) -> list[Json]:
         finding | {"pass": result["pass"]}
         for result in results
         for finding in result["findings"]
-        if finding["verdict"] == "fail"
+        if finding["severity"] == "fail"
     ]
 
 
@@ -305,8 +355,8 @@ def runs(kernels: list[Kernel]) -> list[Any]:
 
 
 @pytest.mark.parametrize(("kernel", "seed"), runs(SOUND))
-def test_a_sound_kernel_does_not_fail(library: Path, kernel: Kernel, seed: int) -> None:
-    status, results = check(library, kernel, seed)
+def test_a_sound_kernel_does_not_fail(libraries: Path, kernel: Kernel, seed: int) -> None:
+    status, results = check(libraries, kernel, seed)
     assert failures(results) == []
     assert status == 0
     checked = {result["pass"] for result in results if result["inputs_checked"] > 0}
@@ -314,19 +364,20 @@ def test_a_sound_kernel_does_not_fail(library: Path, kernel: Kernel, seed: int) 
 
 
 @pytest.mark.parametrize(("kernel", "seed"), runs(ALL_FAULTY))
-def test_a_fault_reads_as_one_finding(library: Path, kernel: Kernel, seed: int) -> None:
+def test_a_fault_reads_as_one_finding(libraries: Path, kernel: Kernel, seed: int) -> None:
     if kernel.name in FAULTY_ON_X86_ONLY and platform.machine() != "x86_64":
         pytest.skip("this processor forgives the fault")
-    status, results = check(library, kernel, seed)
+    status, results = check(libraries, kernel, seed)
     assert status == 1
     assert "fail" in [result["verdict"] for result in results]
-    [finding] = failures(results)
+    # A plugin has a result for each set of attributes, and the text report tells their fault once.
+    [finding] = {(finding["pass"], finding["symptom"]): finding for finding in failures(results)}.values()
     assert finding["pass"] == PASSES[len(kernel.symbols.split()) - 1]
     assert finding["symptom"] in kernel.symptom.split("|")
     assert kernel.cause in finding.get("cause", "")
 
     if finding.get("assumption") and EXHAUSTIVE not in kernel.arguments:
-        _, results = check(library, kernel, seed, "--assume", finding["assumption"])
+        _, results = check(libraries, kernel, seed, "--assume", finding["assumption"])
         assert failures(results) == [], f"--assume {finding['assumption']} does not excuse the fault"
 
 
@@ -342,4 +393,4 @@ def test_the_corpus_is_large_and_varied() -> None:
 def test_every_kernel_in_the_sources_is_in_the_table() -> None:
     source = "".join(path.read_text() for path in HERE.glob("*.cpp"))
     written = re.findall(r"^(?:KERNEL |[A-Z_0-9]+\()(\w+)", source, re.MULTILINE)
-    assert set(written) == {symbol for kernel in SOUND + ALL_FAULTY for symbol in kernel.symbols.split()}
+    assert {*written, "-"} == {symbol for kernel in SOUND + ALL_FAULTY for symbol in kernel.symbols.split()}
