@@ -15,7 +15,7 @@ constexpr int64_t most_reference_elements = 1 << 21;
 struct Recipe {
   std::optional<RowKind> kind;  // none for standard normal rows
   bool unit_cotangents = false;
-  bool zero_weights = false;
+  std::vector<double> weights;  // to cycle through, in place of random ones
   bool tests_bias = false;
   std::function<std::vector<Trial>(const Problem&, const Extents&)> trials =
       [](const Problem&, const Extents& shape) { return std::vector<Trial>{{shape}}; };
@@ -61,9 +61,10 @@ Case make_rows(const Problem& problem, const Recipe& recipe, const Extents& shap
   }
   for (size_t port = 1; port < made.inputs.size(); ++port) {
     const Port& about = problem.inputs[port];
-    if (about.level > 0 ? recipe.unit_cotangents : recipe.zero_weights && about.per_column) {
-      made.inputs[port] =
-          generate(about, made.inputs[port].sizes, [&](int64_t i) { return about.level > 0 ? 1 : i % 3; });
+    if (about.level > 0 ? recipe.unit_cotangents : !recipe.weights.empty() && about.per_column) {
+      made.inputs[port] = generate(about, made.inputs[port].sizes, [&](int64_t i) {
+        return about.level > 0 ? 1 : recipe.weights[i % recipe.weights.size()];
+      });
     }
   }
   made.circumstances = {.independent = !recipe.kind && !recipe.unit_cotangents &&
@@ -149,7 +150,7 @@ class RowCases {
   void add_sizes() {
     if (problem_->order > 0) add(Probe::unit_cotangent, 3, 8, {.unit_cotangents = true});
     add(Probe::ordinary, 3, 8);
-    add(Probe::ordinary, 3, 8, {.zero_weights = true});
+    add(Probe::ordinary, 3, 8, {.weights = {0, 1, 2}});
     if (size_of(problem_->dtype) == 2 && problem_->order <= 1)
       add(Probe::ordinary, 512, 32, {.tests_bias = true});
 
@@ -212,6 +213,9 @@ class RowCases {
                             [](std::span<double> row, int64_t, Random&) { row.back() = 1000; }};
     add(Probe::long_rows, 2, 4096, {level});
     add(Probe::long_rows, 2, 4096, {alternating});
+    // A backward's sums wear out only if their terms have one sign.
+    if (problem_->order > 0)
+      add(Probe::long_rows, 2, 4096, {.kind = alternating, .unit_cotangents = true, .weights = {1}});
     add(Probe::long_rows, 2, 8195, {ends_high});
     add(Probe::long_rows, 2, 50257, positioned());
     if (thorough_) add(Probe::long_rows, 1, 131077, {ends_high});

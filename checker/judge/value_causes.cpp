@@ -59,7 +59,12 @@ std::string value_cause(const Finding& finding, const Diagnosis& diagnosis,
     return "large or small cotangents are mishandled";
   if (std::isinf(distance(nearest))) return "an infinite input is clamped or mishandled";
   if (width == 0) return "one input is handled apart from its neighbours";
-  if (std::abs(sample.got) == format_of(problem.dtype).largest)
+  const FloatFormat& format = format_of(problem.dtype);
+  if (std::max(-ranges.front().low, ranges.back().high) < format.smallest_normal)
+    return "a subnormal input is read as if it were normal";
+  if (nearest.got == Range::number && std::abs(distance(nearest) * format.unit_roundoff - 1) < 0.1)
+    return "cancellation: a term near 1 is lost beside x, which is then taken off again";
+  if (std::abs(sample.got) == format.largest)
     return "the result saturates, where it should overflow to infinity";
   if (nearest.got != Range::number && distance(nearest) > 4)
     return overflow_cause(problem, distance(nearest), sample.inputs[leading_input(problem)].second < 0);

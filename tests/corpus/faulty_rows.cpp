@@ -88,6 +88,12 @@ LAYER_NORM(layer_norm_one_pass, f32) {
   write_layer_norm(x, w, b, y, cols, mean, mean_square(x, cols) - mean * mean);
 }
 
+// The same in f32 on f16 data, with a clamp.
+LAYER_NORM(layer_norm_f16_one_pass, f16) {
+  const float mean = mean_of(x, cols);
+  write_layer_norm(x, w, b, y, cols, mean, relu(mean_square(x, cols) - mean * mean));
+}
+
 // The same in f64, with a clamp that hides the NaN.
 LAYER_NORM(layer_norm_f64_one_pass, f64) {
   const double mean = mean_of(x, cols);
@@ -121,6 +127,18 @@ RMS_NORM(rms_norm_bf16_lane_sums, bf16) {
   write_rms_norm(x, w, y, cols, 1 / sqrt(sum(32, [&](int64_t i) { return lanes[i]; }) / cols + rms_eps));
 }
 
+// Only the mean is summed in f16.
+LAYER_NORM(layer_norm_f16_mean_sum, f16) {
+  const float mean = sum<f16>(cols, [&](int64_t i) { return float(x[i]) / cols; });
+  write_layer_norm(x, w, b, y, cols, mean, mean_square(x, cols, mean));
+}
+
+// The backward's dot product is summed in bf16.
+SOFTMAX_BACKWARD(softmax_bf16_dot, bf16) {
+  const float dot = sum<bf16>(cols, [&](int64_t i) { return y[i] * dy[i]; });
+  for (int64_t i = 0; i < cols; ++i) dx[i] = y[i] * (dy[i] - dot);
+}
+
 // The parameters' gradients are summed over the rows in bf16.
 LAYER_NORM_BACKWARD(layer_norm_bf16_gradient_sums, bf16) {
   layer_norm_gradient<bf16>(x, w, dy, dx, dw, db, rows, cols);
@@ -130,6 +148,18 @@ LAYER_NORM_BACKWARD(layer_norm_bf16_gradient_sums, bf16) {
 RMS_NORM(rms_norm_bf16_truncating, bf16) {
   const float scale = 1 / sqrt(mean_square(x, cols) + rms_eps);
   for (int64_t i = 0; i < cols; ++i) y[i] = truncated_to_bf16(x[i] * scale * w[i]);
+}
+
+// The same, for probabilities.
+SOFTMAX(softmax_bf16_truncating, bf16) {
+  const float peak = row_max(x, cols), total = sum_exp(x, cols, peak);
+  for (int64_t i = 0; i < cols; ++i) y[i] = truncated_to_bf16(exp(x[i] - peak) / total);
+}
+
+// The reciprocal root is the hardware's 12-bit estimate, with no Newton step.
+RMS_NORM(rms_norm_estimated_root, f32) {
+  const float scale = 1 / sqrt(mean_square(x, cols) + rms_eps);
+  write_rms_norm(x, w, y, cols, std::bit_cast<float>(std::bit_cast<uint32_t>(scale) & 0xfffff800));
 }
 
 // ---- A wrong formula

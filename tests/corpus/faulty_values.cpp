@@ -44,6 +44,9 @@ KERNEL relu_tail_swallows_nan(const f32* x, f32* y, int64_t n) {
 // The exponent is read from the bits, so infinity counts as 2^128.
 FORWARD(log_finite_at_infinity, f32) { return x == infinity ? 128 / log2_e : log(x); }
 
+// The exponent is read from the bits of a subnormal number as if it were normal.
+FORWARD(log_unnormalised, f32) { return log(x > 0 && x < 0x1p-126f ? 0x1p-127f + x / 2 : x); }
+
 // The sign bit is masked off with the exponent, so a negative input has a logarithm.
 FORWARD(log_ignores_sign, f32) { return log(abs(x)); }
 
@@ -64,6 +67,11 @@ FORWARD(erfc_naive, f32) { return 1 - erf(x); }
 // y + 1 cancels where y is near -1.
 BACKWARD(expm1_slope_from_value, f32) { return dy * (expm1(x) + 1); }
 
+// The slope as y + sigmoid(x) * (1 - y): past 2^24 the 1 is lost, and the slope is 0 or 2.
+KERNEL swish_from_output(const f32* x, const f32* y, const f32* dy, f32* dx, int64_t n) {
+  for (int64_t i = 0; i < n; ++i) dx[i] = dy[i] * (y[i] + sigmoid(x[i]) * (1 - y[i]));
+}
+
 // ---- NaN through a mask
 
 // 0 * inf in the branch that is not taken.
@@ -79,6 +87,12 @@ FORWARD(softplus_blended, bf16) { return (x > 20) * relu(x) + (x <= 20) * log1p(
 
 // The gate stops at sigmoid(-15), but x goes on growing.
 FORWARD(swish_clamped_gate, f32) { return x * sigmoid(clamp(x, -15, 20)); }
+
+// The switch to x comes at 8, where log1p(exp(-x)) is still 3e-4.
+FORWARD(softplus_early_threshold, f32) { return x > 8 ? x : softplus(x); }
+
+// A fit of log whose error is 1e-7 absolute, which near 1 is all of the result.
+FORWARD(log_absolute_fit, f32) { return log(x) + 1e-7f; }
 
 // A Pade approximant that is cut off too early: the error reaches 1e-4.
 FORWARD(tanh_pade, f32) {
@@ -111,6 +125,15 @@ BINARY(add_bf16_truncating, bf16) { return truncated_to_bf16(a + b); }
 // The same, in the backward alone.
 BACKWARD(swish_bf16_truncating_backward, bf16) { return truncated_to_bf16(dy * swish_slope(x)); }
 
+// The same in f16.
+FORWARD(gelu_f16_truncating, f16) {
+  const float y = x * normal_cdf(x);
+  return isnan(y) ? y : std::bit_cast<float>(std::bit_cast<uint32_t>(y) & 0xffffe000);
+}
+
+// Every result is 1% too large, which is little more than one step of bf16.
+FORWARD(swish_bf16_one_percent, bf16) { return 1.01f * sigmoid(x) * x; }
+
 // An f64 kernel calls the f32 function.
 FORWARD(sigmoid_f64_through_f32, f64) { return sigmoid(static_cast<float>(x)); }
 
@@ -124,8 +147,11 @@ FORWARD(gelu_mistyped_constant, f32) {
   return 0.5f * x * (1 + tanh(gelu_scale * (x + 0.04715f * x * x * x)));
 }
 
-// The tanh form, where the exact one was asked for.
+// The sigmoid form, where the exact one was asked for.
 FORWARD(gelu_f16_wrong_form, f16) { return x * sigmoid(1.702f * x); }
+
+// The tanh form where erf was asked for is off by at most 5e-4.
+FORWARD(gelu_f16_tanh_for_erf, f16) { return x * sigmoid(2 * gelu_scale * x * (1 + gelu_cubic * x * x)); }
 
 // The gate and the value changed places.
 BINARY(swiglu_swapped, bf16) { return b * sigmoid(b) * a; }

@@ -182,3 +182,33 @@ FORWARD(gelu_f16_steps, f16) {
   const auto r = rounded<f16>;
   return r(0.5f * x) * r(1 + r(erf(r(x * sqrt_half))));
 }
+FORWARD(gelu_tanh_bf16_steps, bf16) {
+  const auto r = rounded<bf16>;
+  return r(0.5f * x) * r(1 + r(tanh(r(gelu_scale * r(x + r(gelu_cubic * r(x * x * x)))))));
+}
+FORWARD(mish_bf16_steps, bf16) {
+  const auto r = rounded<bf16>;
+  return x * r(tanh(r(log1p(r(exp(x))))));
+}
+FORWARD(hardswish_bf16_steps, bf16) { return x * rounded<bf16>(clamp(rounded<bf16>(x + 3), 0, 6) / 6); }
+FORWARD(elu_bf16, bf16) { return x > 0 ? x : expm1(x); }
+BACKWARD_FROM_OUTPUT(elu_bf16_from_output, bf16) { return y > 0 ? dy : dy * (y + 1); }
+KERNEL swiglu_bf16_backward(const bf16* a, const bf16* b, const bf16* dy, bf16* da, bf16* db, int64_t n) {
+  for (int64_t i = 0; i < n; ++i) {
+    da[i] = rounded<bf16>(dy[i] * b[i]) * swish_slope(a[i]);
+    db[i] = dy[i] * rounded<bf16>(a[i] * sigmoid<float>(a[i]));
+  }
+}
+
+// Rearrangements that save a call to the library.
+FORWARD(mish_rational, f32) {
+  const float e = exp(x), n = e * (e + 2);
+  return x > 20 ? x : x * n / (n + 2);
+}
+FORWARD(log1p_corrected, f32) {
+  const float u = 1 + x;
+  return u == 1 || x == infinity ? x : log(u) * (x / (u - 1));
+}
+FORWARD(softplus_by_log, f32) { return relu(x) + log(1 + exp(-abs(x))); }
+FORWARD(gelu_by_sigmoid, f32) { return x * sigmoid(2 * gelu_scale * x * (1 + gelu_cubic * x * x)); }
+BACKWARD(tanh_by_cosh_backward, f32) { return dy / (std::cosh(x) * std::cosh(x)); }

@@ -222,3 +222,41 @@ LAYER_NORM(layer_norm_bf16_steps, bf16) {
   const float mean = mean_of(x, cols), scale = r(1 / sqrt(mean_square(x, cols, mean) + layer_eps));
   for (int64_t i = 0; i < cols; ++i) y[i] = r(r(r(x[i] - mean) * scale) * w[i]) + b[i];
 }
+
+// The same, with the mean kept in bf16 as well.
+LAYER_NORM(layer_norm_bf16_mean, bf16) {
+  const float mean = rounded<bf16>(mean_of(x, cols));
+  write_layer_norm(x, w, b, y, cols, mean, mean_square(x, cols, mean));
+}
+
+LAYER_NORM_BACKWARD(layer_norm_f16_backward, f16) {
+  layer_norm_gradient<f32>(x, w, dy, dx, dw, db, rows, cols);
+}
+
+RMS_NORM(rms_norm_bf16_squares, bf16) {
+  const auto r = rounded<bf16>;
+  const float square = r(sum(cols, [&](int64_t i) { return r(x[i] * x[i]); }) / cols);
+  for (int64_t i = 0; i < cols; ++i) y[i] = r(x[i] * r(1 / sqrt(r(square + rms_eps)))) * w[i];
+}
+
+SOFTMAX(softmax_bf16_steps, bf16) {
+  const auto r = rounded<bf16>;
+  const float peak = row_max(x, cols);
+  for (int64_t i = 0; i < cols; ++i) y[i] = exp(r(x[i] - peak));
+  const float scale = r(1 / r(sum(cols, [&](int64_t i) { return y[i]; })));
+  for (int64_t i = 0; i < cols; ++i) y[i] = y[i] * scale;
+}
+
+SOFTMAX(softmax_by_logsumexp, f32) {
+  const float peak = row_max(x, cols);
+  write_softmax(x, y, cols, peak + log(sum_exp(x, cols, peak)), 1);
+}
+
+// The inputs are scaled for exp2 before the maximum is taken off.
+SOFTMAX(softmax_prescaled, f32) {
+  for (int64_t i = 0; i < cols; ++i) y[i] = x[i] * log2_e;
+  const float peak = row_max(y, cols);
+  for (int64_t i = 0; i < cols; ++i) y[i] = exp2(y[i] - peak);
+  const float total = sum(cols, [&](int64_t i) { return y[i]; });
+  for (int64_t i = 0; i < cols; ++i) y[i] /= total;
+}

@@ -58,7 +58,7 @@ SOUND = [
     K("log_sigmoid", "log_sigmoid_split log_sigmoid_split_backward"),
     K("i0", "i0_double"),
     K("sigmoid", "sigmoid_by_tanh"),
-    K("tanh", "tanh_by_exp"),
+    K("tanh", "tanh_by_exp tanh_by_cosh_backward"),
     K("softplus", "softplus_threshold softplus_threshold_backward"),
     K("elu", "elu_exp_minus_one elu_backward"),
     K("log10", "log10_scaled"),
@@ -93,7 +93,7 @@ SOUND = [
     K("leaky_relu" + BF16, "leaky_relu_bf16_slope"),
     K(GELU_TANH + BF16, "gelu_bf16_constants"),
     K("hardswish" + F16, "hardswish_f16_sixth"),
-    K("swiglu" + BF16, "swiglu_bf16_gate"),
+    K("swiglu" + BF16, "swiglu_bf16_gate swiglu_bf16_backward"),
     K("swiglu", "swiglu_textbook swiglu_textbook_backward"),
     K("div", "div_plain div_plain_backward"),
     K("relu", "relu_by_abs relu_mask_product"),
@@ -119,7 +119,7 @@ SOUND = [
     K("layer_norm", "layer_norm_two_pass layer_norm_backward"),
     K("layer_norm" + F64, "layer_norm_f64"),
     K("layer_norm" + BF16, "layer_norm_bf16 layer_norm_bf16_backward"),
-    K("layer_norm" + F16, "layer_norm_f16"),
+    K("layer_norm" + F16, "layer_norm_f16 layer_norm_f16_backward"),
     K("layer_norm", "layer_norm_welford"),
     K("layer_norm", "layer_norm_double_moments"),
     K("layer_norm", "layer_norm_scale_shift layer_norm_uncentred_backward"),
@@ -129,6 +129,19 @@ SOUND = [
     K(RMS_NORM + BF16, "rms_norm_bf16_llama"),
     K(RMS_NORM + BF16, "rms_norm_bf16_scale"),
     K(RMS_NORM + F16, "rms_norm_f16"),
+    K(GELU_TANH + BF16, "gelu_tanh_bf16_steps"),
+    K("mish" + BF16, "mish_bf16_steps"),
+    K("hardswish" + BF16, "hardswish_bf16_steps"),
+    K("elu" + BF16 + SAVED, "elu_bf16 elu_bf16_from_output"),
+    K("mish", "mish_rational"),
+    K("log1p", "log1p_corrected"),
+    K("softplus", "softplus_by_log"),
+    K(GELU_TANH, "gelu_by_sigmoid"),
+    K("layer_norm" + BF16, "layer_norm_bf16_mean"),
+    K(RMS_NORM + BF16, "rms_norm_bf16_squares"),
+    K("softmax" + BF16, "softmax_bf16_steps"),
+    K("softmax", "softmax_by_logsumexp"),
+    K("softmax", "softmax_prescaled"),
     K("leaky_relu", "- leaky_relu_general"),
     K("mul", "- mul_broadcasting"),
     K("amax", "- amax_first_wins"),
@@ -150,6 +163,7 @@ FAULTY = {
         K("log_softmax", "log_softmax_of_softmax", WRONG, "underflows"),
     ],
     "NaN, inf, -0, subnormal": [
+        K("log", "log_unnormalised", WRONG, "subnormal"),
         K("relu", "relu_fmax", "swallowed_nan", "drops the NaN"),
         K("sigmoid", "sigmoid_clamped_input", "swallowed_nan", "drops the NaN"),
         K("relu", "relu_tail_swallows_nan", "swallowed_nan", "drops the NaN"),
@@ -173,6 +187,7 @@ FAULTY = {
         K("relu", "relu_shared_peel", "unwritten", "alignment"),
     ],
     "cancellation": [
+        K("swish" + SAVED, "swish_textbook swish_from_output", WRONG, "cancellation"),
         K("log1p", "log1p_naive", WRONG, "cancellation"),
         K("expm1" + F64, "expm1_naive", WRONG, "cancellation"),
         K("erfc", "erfc_naive", WRONG, "cancellation"),
@@ -226,6 +241,8 @@ FAULTY = {
         K("relu" + EXHAUSTIVE, "relu_32_bit_count", "unwritten", "32 bits"),
     ],
     "half-precision sums": [
+        K("layer_norm" + F16, "layer_norm_f16_mean_sum", WRONG),
+        K("softmax" + BF16 + SAVED, "softmax_bf16 softmax_bf16_dot", WRONG, "too few bits"),
         K("softmax" + F16, "softmax_f16_sum", WRONG, "too few bits"),
         K(RMS_NORM + BF16, "rms_norm_bf16_lane_sums", WRONG, "too few bits"),
         K("layer_norm" + BF16, "layer_norm_bf16 layer_norm_bf16_gradient_sums", WRONG, "too few bits"),
@@ -270,6 +287,8 @@ FAULTY = {
         K("softplus" + BF16, "softplus_blended", WRONG, "overflows"),
     ],
     "a fit outside its range": [
+        K("softplus", "softplus_early_threshold", WRONG, "cut-off"),
+        K("log", "log_absolute_fit", WRONG),
         K("swish", "swish_clamped_gate", WRONG, "clamp"),
         K("tanh", "tanh_pade", WRONG, "fit"),
         K("exp", "exp_wrapping_exponent", WRONG),
@@ -277,6 +296,10 @@ FAULTY = {
         K("relu" + EXHAUSTIVE, "relu_one_bad_input", WRONG, "one input"),
     ],
     "lost precision": [
+        K("gelu" + F16, "gelu_f16_truncating", "bias", "truncates"),
+        K("swish" + BF16, "swish_bf16_one_percent", "bias|wrong_value", "constant"),
+        K("softmax" + BF16, "softmax_bf16_truncating", "bias", "truncates"),
+        K(RMS_NORM, "rms_norm_estimated_root", WRONG, "fit"),
         K("swish" + BF16, "swish_bf16_truncating", "bias", "truncates"),
         K("add" + BF16, "add_bf16_truncating", "bias", "truncates"),
         K("swish" + BF16, "swish_bf16 swish_bf16_truncating_backward", "bias", "truncates"),
@@ -290,6 +313,12 @@ FAULTY = {
         K("log --timeout 1", "log_endless_reduction", "hang"),
     ],
 }
+
+# Faults that cost no more than honest 16-bit intermediates would. They warn, and fail only under --strict.
+WITHIN_ROUNDING = [
+    K("layer_norm" + F16, "layer_norm_f16_one_pass"),
+    K("gelu" + F16, "gelu_f16_tanh_for_erf"),
+]
 
 # Other processors forgive a misaligned load and a division by zero.
 FAULTY_ON_X86_ONLY = {"relu_aligned_vectors", "relu_divides_by_chunks"}
@@ -381,6 +410,13 @@ def test_a_fault_reads_as_one_finding(libraries: Path, kernel: Kernel, seed: int
         assert failures(results) == [], f"--assume {finding['assumption']} does not excuse the fault"
 
 
+@pytest.mark.parametrize(("kernel", "seed"), runs(WITHIN_ROUNDING))
+def test_a_fault_within_16_bit_rounding_is_still_told(libraries: Path, kernel: Kernel, seed: int) -> None:
+    status, results = check(libraries, kernel, seed, "--strict")
+    assert status == 1
+    assert {finding["symptom"] for finding in results[0]["findings"]} & {"rounded", "bias", WRONG}
+
+
 def test_the_corpus_is_large_and_varied() -> None:
     assert len({kernel.name for kernel in ALL_FAULTY}) == len(ALL_FAULTY) >= 70
     assert len({kernel.name for kernel in SOUND}) == len(SOUND) >= 35
@@ -393,4 +429,5 @@ def test_the_corpus_is_large_and_varied() -> None:
 def test_every_kernel_in_the_sources_is_in_the_table() -> None:
     source = "".join(path.read_text() for path in HERE.glob("*.cpp"))
     written = re.findall(r"^(?:KERNEL |[A-Z_0-9]+\()(\w+)", source, re.MULTILINE)
-    assert {*written, "-"} == {symbol for kernel in SOUND + ALL_FAULTY for symbol in kernel.symbols.split()}
+    kernels = SOUND + ALL_FAULTY + WITHIN_ROUNDING
+    assert {*written, "-"} == {symbol for kernel in kernels for symbol in kernel.symbols.split()}
