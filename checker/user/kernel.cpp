@@ -99,7 +99,7 @@ class IsolatedRunner final : public Runner {
 };
 
 std::string arguments_of(const KernelSpec& spec) {
-  std::string text = "--kernel " + shell_word(spec.path);
+  std::string text = (spec.path.starts_with('-') ? "--kernel=" : "--kernel ") + shell_word(spec.path);
   if (!spec.cflags.empty()) text += " --cflags=" + shell_word(spec.cflags);
   if (!spec.ldflags.empty()) text += " --ldflags=" + shell_word(spec.ldflags);
   for (const std::string& symbol : spec.symbols) text += " --symbol " + shell_word(symbol);

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <deque>
 
-#include "prim/checker/plugin.h"
 #include "prim/checker/user/files.h"
 #include "prim/checker/user/plain.h"
 #include "prim/ir/text.h"
+#include "prim/plugin.h"
 
 namespace prim {
 namespace {

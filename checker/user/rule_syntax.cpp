@@ -18,6 +18,8 @@ bool starts_name(char letter) { return letter == '_' || ((letter | 0x20) >= 'a' 
 const std::array<std::vector<std::string_view>, 5> binary_operators{
     {{"||", "|"}, {"&&", "&"}, {"<=", ">=", "==", "!=", "<", ">"}, {"+", "-"}, {"*", "/"}}};
 
+constexpr size_t comparisons = 2;
+
 class LineParser {
  public:
   LineParser(std::string_view text, std::string_view source, size_t number)
@@ -120,15 +122,20 @@ class LineParser {
   size_t expression(size_t level = 0) {
     if (level == binary_operators.size()) return unary();
     size_t left = expression(level + 1);
-    while (true) {
+    for (int joined = 0;; ++joined) {
       const size_t start = skip_blanks();
       const auto& symbols = binary_operators.at(level);
       const auto symbol =
           std::ranges::find_if(symbols, [&](std::string_view candidate) { return takes(candidate); });
       if (symbol == symbols.end()) return left;
-      left =
-          add({Term::call, std::string(level < 2 ? symbols[1] : *symbol), 0, {left, expression(level + 1)}},
-              start);
+      if (level == comparisons && joined > 0) {
+        refuse_at(source_, line_.number, start + 1, "comparisons do not chain; write a < b & b < c");
+      }
+      left = add({Term::call,
+                  std::string(level < comparisons ? symbols[1] : *symbol),
+                  0,
+                  {left, expression(level + 1)}},
+                 start);
     }
   }
 

@@ -39,8 +39,23 @@ FITS = [
     Fit("expm1_tail", "(exp(x) - 1 - x) / x^2", lambda x: (mp.expm1(x) - x) / x**2, -0.347, 0.347, (4, 10)),
     Fit("log1p_tail", "(log1p(x) - x) / x^2", lambda x: (mp.log1p(x) - x) / x**2, -0.25, 0.5, (8, 0)),
     Fit("atanh_tail", "2 (atanh(s) - s) / s^3, x = s^2,", atanh_tail, 0, 0.04, (0, 7)),
-    Fit("erf_tail", "erf(s) / s - 1, x = s^2,", lambda x: mp.erf(mp.sqrt(x)) / mp.sqrt(x) - 1, 0, 0.77, (5, 11)),
-    Fit("mills_excess", "exp(-x^2 / 2) / Q(x) - sqrt(2 pi) x, Q the normal tail,", mills_excess, 0, 40, (4, 9), True),
+    Fit(
+        "erf_tail",
+        "erf(s) / s - 1, x = s^2,",
+        lambda x: mp.erf(mp.sqrt(x)) / mp.sqrt(x) - 1,
+        0,
+        0.77,
+        (5, 11),
+    ),
+    Fit(
+        "mills_excess",
+        "exp(-x^2 / 2) / Q(x) - sqrt(2 pi) x, Q the normal tail,",
+        mills_excess,
+        0,
+        40,
+        (4, 9),
+        True,
+    ),
     Fit("i0_near", "I0(s), x = s^2,", lambda x: mp.besseli(0, mp.sqrt(x)), 0, 100, (10, 16)),
     Fit("i1_near", "I1(s) / s, x = s^2,", lambda x: mp.besseli(1, mp.sqrt(x)) / mp.sqrt(x), 0, 100, (10, 16)),
     Fit("i0_far", "I0(s) sqrt(s) / exp(s), x = 1 / s,", scaled_bessel(0), 0, 0.1, (4, 18)),
@@ -106,7 +121,9 @@ def main() -> None:
     print("// Approximations on short ranges. Written by fit.py; u is the unit roundoff.\n#pragma once\n")
     print('#include "prim/kernels/math/lane.h"\n\nnamespace prim::lane::fit {\n')
     for fit in FITS:
-        bodies = [statement(fit, degree, bits) for degree, bits in zip(fit.degrees, (24, 53), strict=True) if degree]
+        bodies = [
+            statement(fit, degree, bits) for degree, bits in zip(fit.degrees, (24, 53), strict=True) if degree
+        ]
         only = "" if len(bodies) == 2 else ", in f32 only" if fit.degrees[0] else ", in f64 only"
         body = bodies[0] if only else "if constexpr (is_f32<V>) {{\n{}\n}} else {{\n{}\n}}".format(*bodies)
         print(f"// {fit.meaning} on [{fit.low}, {fit.high}]{only}.")
