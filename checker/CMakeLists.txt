@@ -3,7 +3,8 @@ find_file(PRIM_DLPACK_HEADER dlpack/dlpack.h REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
 prim_layer(checker
-  SOURCES assumptions.cpp builtin.cpp check.cpp lambda.cpp problem.cpp report.cpp request.cpp symptom.cpp
+  SOURCES assumptions.cpp builtin.cpp check.cpp crew.cpp jobs.cpp lambda.cpp problem.cpp report.cpp request.cpp
+          symptom.cpp
           bounds/radius.cpp
           rules/finite_differences.cpp rules/known_values.cpp rules/stability.cpp rules/verify_rule.cpp
           run/harness.cpp run/mapping.cpp run/runner.cpp run/stretch.cpp run/workers.cpp

@@ -60,6 +60,25 @@ std::vector<Attributes> attribute_trials(const Op& op, const Attributes& given) 
   }
 }
 
+std::string replay_command(const Op& op, const Attributes& given, const Subject& subject,
+                           std::optional<DType> dtype, const CheckOptions& options) {
+  if (!subject.arguments) return fmt::format("the same call with seed {}", options.seed);
+  std::vector<std::string> words{"prim check"};
+  if (op.listed) words.push_back(op.name);
+  if (!subject.arguments->empty()) words.push_back(*subject.arguments);
+  if (dtype) words.push_back(fmt::format("--dtype {}", name_of(*dtype)));
+  if (subject.device != Device::cpu) words.push_back(fmt::format("--device {}", name_of(subject.device)));
+  for (const auto& [name, value] : given)
+    words.push_back("--attr " + shell_word(name + "=" + to_string(value)));
+  for (const Extents& shape : options.shapes) words.push_back("--shape " + to_string(shape));
+  for (const std::string& assumption : options.assume) words.push_back("--assume " + shell_word(assumption));
+  if (options.grad) words.push_back(fmt::format("--grad {}", *options.grad));
+  if (options.exhaustive) words.emplace_back("--exhaustive");
+  if (options.strict) words.emplace_back("--strict");
+  words.push_back(fmt::format("--seed {}", options.seed));
+  return join(words, " ");
+}
+
 std::string shell_word(std::string_view word) {
   constexpr std::string_view plain =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,:/@%";

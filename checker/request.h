@@ -1,6 +1,8 @@
-// Reads the parts of a request that the checker and the benchmarks share.
+// Reads the ops and attributes of a request, and writes a request back as a command.
 #pragma once
 
+#include "prim/checker/options.h"
+#include "prim/checker/subject.h"
 #include "prim/ir/catalogue.h"
 
 namespace prim {
@@ -14,6 +16,10 @@ std::vector<Attributes> given_attributes(const std::vector<const Op*>& ops,
 
 // `given`, then `given` with the other attributes at each of their trial values.
 std::vector<Attributes> attribute_trials(const Op& op, const Attributes& given);
+
+// The command that runs the check again, for one op and, if one is given, one dtype.
+std::string replay_command(const Op& op, const Attributes& given, const Subject& subject,
+                           std::optional<DType> dtype, const CheckOptions& options);
 
 // The word as a POSIX shell would need it typed.
 std::string shell_word(std::string_view word);

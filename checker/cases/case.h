@@ -72,6 +72,9 @@ struct Effort {
   bool exhaustive = false;
   int64_t piece_length = 1 << 14;
   std::vector<Extents> shapes;  // the only ones to use, if any
+  bool smoke = false;           // see CheckOptions
+  uint64_t seed = 0;
+  bool broadcasts = false;  // some subject takes operands of unequal shapes
 };
 
 // Makes the problem for a specimen of the op's input sizes and, where a case has its own, attributes.
