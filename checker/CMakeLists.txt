@@ -3,8 +3,8 @@ find_file(PRIM_DLPACK_HEADER dlpack/dlpack.h REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
 prim_layer(checker
-  SOURCES assumptions.cpp builtin.cpp check.cpp lambda.cpp problem.cpp report.cpp request.cpp symptom.cpp
-          traced.cpp
+  SOURCES assumptions.cpp builtin.cpp check.cpp crew.cpp jobs.cpp lambda.cpp problem.cpp report.cpp request.cpp
+          symptom.cpp traced.cpp
           bounds/radius.cpp
           rules/finite_differences.cpp rules/known_values.cpp rules/stability.cpp rules/verify_rule.cpp
           run/harness.cpp run/mapping.cpp run/runner.cpp run/stretch.cpp run/workers.cpp
@@ -27,3 +27,4 @@ prim_embed(prim_checker known_values rules/known_values.txt)
 prim_embed(prim_checker plugin_header plugin.h)
 prim_embed(prim_checker dlpack_header ${PRIM_DLPACK_HEADER})
 install(FILES plugin.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/prim)
+file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/plugin.h ${PROJECT_BINARY_DIR}/include/checker/prim/plugin.h SYMBOLIC)
