@@ -37,7 +37,10 @@ size_t Catalogue::place_of(std::string_view name) const {
 
 const Op& Catalogue::at(std::string_view name) const { return ops_[place_of(name)]; }
 
-Op& Catalogue::edit(std::string_view name) { return ops_[place_of(name)]; }
+Op& Catalogue::edit(std::string_view name) {
+  edition_ = std::make_shared<char>();
+  return ops_[place_of(name)];
+}
 
 std::vector<const Op*> Catalogue::listed() const {
   std::vector<const Op*> result;

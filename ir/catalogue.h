@@ -27,11 +27,16 @@ class Catalogue {
   // The ops that users are shown, in the order they were declared.
   std::vector<const Op*> listed() const;
 
+  // Whether an op of `original` means the same here: this is it or a copy of it, with no edit to either
+  // since.
+  bool extends(const Catalogue& original) const { return edition_ == original.edition_; }
+
  private:
   size_t place_of(std::string_view name) const;
 
   std::deque<Op> ops_;  // a deque, because nodes point at its elements
   std::map<std::string, size_t, std::less<>> places_;
+  std::shared_ptr<const char> edition_ = std::make_shared<char>();  // only its address counts
 };
 
 }  // namespace prim
