@@ -1,0 +1,150 @@
+#include "symbolic.h"
+
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/vector.h>
+
+#include "prim/backends/executor.h"
+#include "prim/ir/print.h"
+#include "prim/ir/text.h"
+#include "prim/kernels/device.h"
+#include "prim/vjp/derivatives.h"
+#include "prim/vjp/reverse.h"
+
+namespace prim::python {
+namespace {
+
+using Sizes = std::vector<int64_t>;
+
+struct Trace {
+  std::shared_ptr<Builder> builder = std::make_shared<Builder>(builtin_catalogue());
+};
+
+TensorType type_from(const std::string& dtype, const Sizes& sizes) {
+  return {parse_dtype(dtype), Shape::of(extents_of(sizes))};
+}
+
+Value value_in(const Builder& builder, const Symbol& symbol) {
+  if (symbol.builder.get() != &builder) fail("a symbolic value belongs to another trace");
+  return symbol.value;
+}
+
+// A copy, since the traced function may have kept its symbols.
+Graph finish(const Trace& trace, const std::vector<Symbol>& outputs) {
+  Graph graph = trace.builder->graph();
+  for (const Symbol& output : outputs) graph.outputs.push_back(value_in(*trace.builder, output).id());
+  return graph;
+}
+
+nb::list call_graph(const Graph& graph, const nb::args& arguments) {
+  if (arguments.size() != graph.inputs.size() || graph.inputs.empty())
+    fail("the function takes {} arrays, but {} were given", graph.inputs.size(), arguments.size());
+  nb::list results;
+  if (nb::isinstance<Symbol>(arguments[0])) {
+    const std::shared_ptr<Builder> builder = nb::cast<Symbol>(arguments[0]).builder;
+    Values inputs;
+    for (const nb::handle argument : arguments)
+      inputs.push_back(value_in(*builder, nb::cast<Symbol>(argument)));
+    for (const Value value : replay(*builder, graph, inputs)) results.append(Symbol{builder, value});
+    return results;
+  }
+  std::vector<Tensor> inputs;
+  for (const nb::handle argument : arguments) inputs.push_back(borrow(argument));
+  std::vector<Tensor> outputs(graph.outputs.size());
+  std::vector<nb::object> arrays;
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const auto& [dtype, shape] = graph.types[graph.outputs[i]];
+    arrays.push_back(new_array(arguments[0], dtype, shape.evaluate({}), inputs[0].device, outputs[i]));
+  }
+  run_graph(graph, inputs, outputs);
+  for (const nb::object& array : arrays) results.append(as_type_of(arguments[0], array));
+  return results;
+}
+
+}  // namespace
+
+Attribute attribute_from(const Op& op, const AttributeSpec& spec, nb::handle given) {
+  if (PyFloat_Check(given.ptr()) && std::holds_alternative<double>(spec.fallback))
+    return PyFloat_AS_DOUBLE(given.ptr());
+  if (nb::isinstance<nb::tuple>(given) || nb::isinstance<nb::list>(given)) {
+    Sizes items;
+    if (!nb::try_cast(given, items)) fail("{}: {} must hold integers", op.name, spec.name);
+    if (std::holds_alternative<Shape>(spec.fallback)) return Shape::of(extents_of(items));
+    return items;
+  }
+  if (std::holds_alternative<DType>(spec.fallback))
+    return parse_dtype(
+        nb::cast<std::string>(nb::module_::import_("primcheck._exchange").attr("dtype_name")(given)));
+  return parse_attribute(op, spec, text_of(given));
+}
+
+Value apply(const Op& op, std::span<const Operand> operands, const Attributes& attributes) {
+  if ((is(op, Primitive::sum) || is(op, Primitive::amax)) && operands[0].value.exists()) {
+    const Value x = operands[0].value;
+    const Sizes axes = complete_attributes(op, attributes, x.dtype()).get<Sizes>("dim");
+    return is(op, Primitive::sum) ? sum(x, axes) : amax(x, axes);
+  }
+  return call(op, operands, attributes)[0];
+}
+
+nb::object apply_to_symbols(const Op& op, std::span<PyObject* const> operands, const Attributes& attributes) {
+  std::shared_ptr<Builder> builder;
+  std::vector<Operand> values;
+  for (const nb::handle operand : operands) {
+    if (double number = 0; nb::isinstance<Symbol>(operand)) {
+      const auto& symbol = nb::cast<const Symbol&>(operand);
+      if (!builder) builder = symbol.builder;
+      values.emplace_back(value_in(*builder, symbol));
+    } else if (nb::try_cast(operand, number)) {
+      values.emplace_back(number);
+    } else {
+      fail("{}: a symbolic value cannot be mixed with a {}; make that an argument of the traced function",
+           op.name, nb::inst_name(operand).c_str());
+    }
+  }
+  return nb::cast(Symbol{builder, apply(op, values, attributes)});
+}
+
+void run_graph(const Graph& graph, std::span<const Tensor> inputs, std::span<const Tensor> outputs) {
+  const nb::gil_scoped_release unlocked;
+  const Device device = outputs.empty() ? Device::cpu : outputs[0].device;
+  require_device(device);
+  prepare(builtin_catalogue(), graph, Executor(Via::fused, device))->run(inputs, outputs);
+  synchronize(device);
+}
+
+void bind_symbolic(nb::module_& module) {
+  nb::class_<Symbol>(module, "Symbol")
+      .def_prop_ro("dtype", [](const Symbol& symbol) { return std::string(name_of(symbol.value.dtype())); })
+      .def_prop_ro("shape", [](const Symbol& symbol) { return tuple_of(symbol.value.shape().evaluate({})); })
+      .def_prop_ro("trace", [](const Symbol& symbol) { return Trace{symbol.builder}; })
+      .def("__repr__", [](const Symbol& symbol) { return "Symbol(" + to_string(symbol.value.type()) + ")"; });
+
+  nb::class_<Graph>(module, "Graph")
+      .def("__call__", call_graph)
+      .def("pullback", [](const Graph& graph) { return differentiate(builtin_catalogue(), graph); })
+      .def("__str__", [](const Graph& graph) { return to_string(graph); });
+
+  nb::class_<Trace>(module, "Trace")
+      .def(nb::init<>())
+      .def("input",
+           [](const Trace& trace, const std::string& name, const std::string& dtype, const Sizes& sizes) {
+             return Symbol{trace.builder, trace.builder->input(name, type_from(dtype, sizes))};
+           })
+      .def("full",
+           [](const Trace& trace, double number, const std::string& dtype, const Sizes& sizes) {
+             return Symbol{trace.builder, full(*trace.builder, type_from(dtype, sizes), number)};
+           })
+      .def("iota",
+           [](const Trace& trace, int64_t size) {
+             return Symbol{trace.builder, iota(*trace.builder, type_from("i64", {size}), 0)};
+           })
+      .def("concat",
+           [](const Trace& trace, const std::vector<Symbol>& parts, int64_t axis) {
+             Values values;
+             for (const Symbol& part : parts) values.push_back(value_in(*trace.builder, part));
+             return Symbol{trace.builder, concat(values, axis)};
+           })
+      .def("finish", finish);
+}
+
+}  // namespace prim::python

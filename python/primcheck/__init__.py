@@ -1,0 +1,25 @@
+"""Checks a kernel's values and gradients against its primitive decomposition."""
+
+from . import ops
+from ._check import assert_correct, bench, check
+from ._core import Error
+from ._core import version as __version__
+from ._report import BenchReport, Finding, Report, Result, Sample, Timing
+from ._symbolic import Symbol, vjp
+
+__all__ = [
+    "BenchReport",
+    "Error",
+    "Finding",
+    "Report",
+    "Result",
+    "Sample",
+    "Symbol",
+    "Timing",
+    "__version__",
+    "assert_correct",
+    "bench",
+    "check",
+    "ops",
+    "vjp",
+]

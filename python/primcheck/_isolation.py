@@ -1,0 +1,188 @@
+"""Runs a subject in a child process, so that a crash or a hang is a finding.
+
+The child imports the framework and then only forks workers: a crash costs a fork rather than an import, and
+no thread pool or GPU context is ever forked.
+"""
+
+import contextlib
+import importlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from multiprocessing import Pipe
+from multiprocessing.connection import Connection
+from typing import Any
+
+from ._core import Buffer, Crashed, Error, Hung
+from ._subject import Subject
+
+_START = "import sys; sys.path[:] = sys.argv[3:]; from primcheck._isolation import host; host(*sys.argv[1:3])"
+_SECONDS_TO_LOAD = 300.0
+
+
+class _Raised(Exception):
+    """The subject raised in the child. The message describes that error."""
+
+
+def _pickled(subject: Subject) -> bytes:
+    try:
+        pickler = importlib.import_module("cloudpickle")
+    except ImportError:
+        pickler = pickle
+    try:
+        return bytes(pickler.dumps(subject))
+    except Exception as error:
+        raise Error(_cannot_send(subject.name, str(error))) from error
+
+
+def _cannot_send(name: str, reason: str) -> str:
+    return (
+        f"isolate: {name} cannot be sent to a child process ({reason}); "
+        "define it in a module that can be imported, or install cloudpickle"
+    )
+
+
+class Isolated:
+    """Stands in for a subject. Use it in a `with` block, which ends the child."""
+
+    def __init__(self, subject: Subject, timeout: float) -> None:
+        self.name = subject.name
+        self.strides = subject.strides
+        self._framework = subject.framework
+        self._payload = _pickled(subject)
+        self._timeout = timeout
+        self._child: subprocess.Popen[bytes] | None = None
+        self._loaded = False
+
+    def __enter__(self) -> "Isolated":
+        try:
+            self._load()
+        except BaseException as error:
+            self._stop()
+            if isinstance(error, _Raised | Crashed | Hung):
+                raise Error(_cannot_send(self.name, str(error))) from None
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    def _load(self) -> None:
+        if self._child is None:
+            self._line, theirs = Pipe()
+            with theirs:
+                command = [sys.executable, "-c", _START, str(theirs.fileno()), self._framework, *sys.path]
+                self._child = subprocess.Popen(
+                    command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], process_group=0
+                )
+        self._exchange(self._payload, _SECONDS_TO_LOAD)
+        self._loaded = True
+
+    def _stop(self) -> None:
+        if self._child is not None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self._child.pid, signal.SIGKILL)
+            self._child.wait()
+            self._line.close()
+        self._child, self._loaded = None, False
+
+    def _exchange(self, message: object, seconds: float) -> Any:
+        try:
+            self._line.send(message)
+            answered = self._line.poll(seconds)
+            kind, answer = self._line.recv() if answered else ("hung", None)
+        except (EOFError, OSError):
+            self._stop()
+            raise Crashed("the process ended") from None
+        if kind == "hung":
+            self._stop()
+            raise Hung(f"it was stopped after {seconds:g} s (timeout=)")
+        if kind == "crashed":
+            self._loaded = False
+            raise Crashed(answer)
+        if kind == "raised":
+            raise _Raised(answer)
+        return answer
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        if not self._loaded:
+            self._load()
+        return self._exchange((method, arguments), self._timeout)
+
+    def run(self, order: int, buffers: list[Buffer]) -> list[Any]:
+        results, changed = self._call("run", order, buffers)
+        for place, data in changed.items():
+            buffers[place].write(data)
+        return list(results)
+
+    def highest_order(self, inputs: list[Buffer]) -> int:
+        try:
+            return int(self._call("highest_order", inputs))
+        except (Crashed, Hung):
+            # Whichever pass did that, the check must meet it again.
+            with contextlib.suppress(Crashed, Hung, _Raised):
+                self.run(0, inputs)
+                return 1
+            return 0
+
+    def gpu_name(self) -> str:
+        try:
+            return str(self._call("gpu_name"))
+        except _Raised as error:
+            raise Error(str(error)) from None
+
+    @staticmethod
+    def describe(error: BaseException) -> str:
+        return str(error)
+
+
+def _run(subject: Subject, order: int, buffers: list[Buffer]) -> tuple[list[Buffer], dict[int, bytes]]:
+    before = [buffer.read() for buffer in buffers]
+    results = [Buffer.copy_of(result) for result in subject.run(order, buffers)]
+    return results, {
+        place: now for place, buffer in enumerate(buffers) if (now := buffer.read()) != before[place]
+    }
+
+
+def _serve(line: Connection) -> None:
+    subject = None
+    reply: tuple[str, object]
+    while True:
+        message = line.recv()
+        try:
+            if subject is None or isinstance(message, bytes):
+                subject, answer = pickle.loads(message), None
+            else:
+                method, arguments = message
+                answer = (
+                    _run(subject, *arguments) if method == "run" else getattr(subject, method)(*arguments)
+                )
+            reply = ("done", answer)
+        except Exception as error:
+            reply = ("raised", Subject.describe(error))
+        sys.stdout.flush()
+        line.send(reply)
+
+
+def host(descriptor: str, framework: str) -> None:
+    line = Connection(int(descriptor))
+    importlib.import_module(framework)
+    while True:
+        worker = os.fork()
+        if worker == 0:
+            try:
+                _serve(line)
+            finally:
+                os._exit(1)
+        code = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
+        ending = (
+            f"exit status {code}"
+            if code >= 0
+            else f"{signal.Signals(-code).name} ({signal.strsignal(-code)})"
+        )
+        try:
+            line.send(("crashed", f"the process ended with {ending}"))
+        except OSError:
+            return  # the checker is gone
