@@ -5,7 +5,7 @@ include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 prim_layer(checker
   SOURCES assumptions.cpp builtin.cpp check.cpp crew.cpp jobs.cpp lambda.cpp problem.cpp report.cpp request.cpp
           symptom.cpp traced.cpp
-          bounds/radius.cpp
+          bounds/doubts.cpp bounds/propagation.cpp bounds/radius.cpp
           rules/finite_differences.cpp rules/known_values.cpp rules/stability.cpp rules/verify_rule.cpp
           run/harness.cpp run/mapping.cpp run/runner.cpp run/stretch.cpp run/workers.cpp
           user/compile.cpp user/files.cpp user/host.cpp user/kernel.cpp user/library.cpp user/messages.cpp
@@ -15,6 +15,7 @@ prim_layer(checker
 add_subdirectory(cases)
 add_subdirectory(judge)
 add_subdirectory(report)
+add_subdirectory(trace)
 target_link_libraries(prim_checker PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(prim_checker PRIVATE -fopenmp-simd)
 cmake_path(SET dlpack_root NORMALIZE ${PRIM_DLPACK_HEADER}/../..)

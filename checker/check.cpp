@@ -11,6 +11,7 @@
 #include "prim/checker/request.h"
 #include "prim/checker/rules/verify_rule.h"
 #include "prim/checker/run/workers.h"
+#include "prim/checker/trace/graphs.h"
 #include "prim/kernels/cpu/machine.h"
 #include "prim/kernels/device.h"
 
@@ -28,24 +29,8 @@ class Checker {
         ops_(chosen_ops(catalogue, options.ops)),
         given_(given_attributes(ops_, options.attributes)),
         assumptions_(options.assume, operand_names()),
-        crew_(subjects) {
+        crew_(subjects, [this] { beat(); }) {
     refuse_bad_options();
-    for (const DType dtype : float_dtypes) {
-      if (options.dtypes.empty() || std::ranges::count(options.dtypes, dtype) != 0) dtypes_.push_back(dtype);
-    }
-    effort_ = {.dense = !options.ops.empty(),
-               .exhaustive = options.exhaustive,
-               .shapes = options.shapes,
-               .smoke = options.smoke,
-               .seed = options.seed};
-    for (const Subject& subject : subjects) {
-      effort_.broadcasts = effort_.broadcasts || subject.abilities.broadcasts;
-      effort_.piece_length = std::max(effort_.piece_length, subject.piece_length);
-    }
-    if (!options.shapes.empty()) {
-      const auto fitting = std::bit_floor(static_cast<uint64_t>(element_count(options.shapes[0])));
-      effort_.piece_length = std::clamp<int64_t>(static_cast<int64_t>(fitting), 1 << 14, 1 << 20);
-    }
   }
 
   Report run() && {
@@ -83,11 +68,40 @@ class Checker {
       fail("--shard I/N needs I from 1 to N, not {}/{}", options_.shard, options_.shards);
     }
     for (const DType dtype : options_.dtypes) format_of(dtype);
+    for (const Op* op : ops_) {
+      if (op->traced && !(options_.shapes.empty() && options_.dtypes.empty()))
+        fail("{}: a traced op is checked at the shapes and dtypes of its examples; give no others", op->name);
+    }
     for (const Extents& shape : options_.shapes) {
       if (element_count(shape) > most_elements) {
         fail("shape {} has more than 2^30 elements; --exhaustive checks a run past 2^32", to_string(shape));
       }
       for (size_t i = 0; i < ops_.size(); ++i) input_shapes(*ops_[i], given_[i], shape);
+    }
+  }
+
+  // A traced op has the shapes and the dtype that it was traced with.
+  void choose_effort(const Op& op) {
+    dtypes_.clear();
+    for (const DType dtype : float_dtypes) {
+      if (op.traced ? dtype == checked_dtype(*op.traced)
+                    : options_.dtypes.empty() || std::ranges::count(options_.dtypes, dtype) != 0)
+        dtypes_.push_back(dtype);
+    }
+    effort_ = {.dense = !options_.ops.empty() && !options_.quick,
+               .exhaustive = options_.exhaustive,
+               .shapes = op.traced ? std::vector{op.examples[0].shapes[0]} : options_.shapes,
+               .smoke = options_.smoke,
+               .seed = options_.seed,
+               .quick = options_.quick,
+               .reference_bytes = options_.reference_bytes};
+    for (const Subject& subject : subjects_) {
+      effort_.broadcasts = effort_.broadcasts || subject.abilities.broadcasts;
+      effort_.piece_length = std::max(effort_.piece_length, subject.piece_length);
+    }
+    if (!effort_.shapes.empty()) {
+      const auto fitting = std::bit_floor(static_cast<uint64_t>(element_count(effort_.shapes[0])));
+      effort_.piece_length = std::clamp<int64_t>(static_cast<int64_t>(fitting), 1 << 14, 1 << 20);
     }
   }
 
@@ -106,7 +120,15 @@ class Checker {
       trials.resize(1);
     show_progress(0);
 
+    choose_effort(op);
     const std::vector<int> sound_orders = verify_rules(op, trials, highest);
+    std::unique_ptr<const TracedCases> traced;
+    if (op.traced && op.form == Form::general) {
+      const Random random = Random(options_.seed).fork(op.name);
+      traced = std::make_unique<TracedCases>(catalogue_, op, assumptions_, effort_, random);
+      show_progress(0);
+      if (!options_.smoke) report_.rules.push_back(check_traced_stability(traced->jobs(0), random));
+    }
     std::deque<Account> accounts;
     std::vector<Task> tasks;
     for (size_t trial = 0; trial < trials.size(); ++trial) {
@@ -123,7 +145,7 @@ class Checker {
           }
           if (judged.empty()) continue;
           deal(jobs_for(catalogue_, op, trials[trial], dtype, order, assumptions_,
-                        effort_for(trials[trial], trial > 0)),
+                        effort_for(trials[trial], trial > 0), traced.get()),
                judged, tasks);
         }
       }
@@ -134,9 +156,10 @@ class Checker {
 
   // For each set of attributes, how many orders passed.
   std::vector<int> verify_rules(const Op& op, const std::vector<Attributes>& trials, int highest) {
-    const auto orders = static_cast<size_t>(highest) + 1;
+    const auto orders = static_cast<size_t>(orders_to_verify(op, highest));
     std::vector<Result> results(trials.size() * orders);
-    share_work(results.size(), std::min(thread_count(), most_workers), [&](int, size_t i) {
+    share_work(results.size(), std::min(thread_count(), most_workers), [&](int worker, size_t i) {
+      if (worker == 0) beat();
       results[i] =
           verify_rule(catalogue_, op, trials[i / orders], static_cast<int>(i % orders), options_.seed);
     });
@@ -165,7 +188,7 @@ class Checker {
         .device = subject.device,
         .subject = subject.name,
         .order = order,
-        .input = op.inputs[op.inputs[0].boolean ? 1 : 0].name};
+        .input = op.inputs[op.inputs[0].boolean && op.inputs.size() > 1 ? 1 : 0].name};
   }
 
   bool is_judged(Result& result, const Subject& subject, int sound_orders) const {
@@ -204,7 +227,7 @@ class Checker {
     const Subject& subject = subjects_[account.subject];
     if (account.tally.probes.any())
       conclude(result, std::move(account.tally), subject, crew_.runner(account.subject),
-               options_.shapes.empty());
+               effort_.shapes.empty());
     // The first account of each kind has the attributes that the user asked for.
     const Account& plain = *std::ranges::find_if(accounts, [&](const Account& other) {
       return other.subject == account.subject && other.result.dtype == result.dtype &&
@@ -222,7 +245,13 @@ class Checker {
     report_.results.push_back(result);
   }
 
-  void show_progress(double of_op) const {
+  void beat() {
+    if (std::chrono::steady_clock::now() - last_shown_ > std::chrono::milliseconds(50)) show_progress(of_op_);
+  }
+
+  void show_progress(double of_op) {
+    of_op_ = of_op;
+    last_shown_ = std::chrono::steady_clock::now();
     if (options_.progress)
       options_.progress(ops_[place_]->name,
                         (static_cast<double>(place_) + of_op) / static_cast<double>(ops_.size()));
@@ -239,6 +268,8 @@ class Checker {
   Crew crew_;
 
   size_t place_ = 0;  // of the op in hand
+  double of_op_ = 0;
+  std::chrono::steady_clock::time_point last_shown_;
   size_t jobs_dealt_ = 0;
   Report report_;
 };

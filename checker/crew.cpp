@@ -24,14 +24,18 @@ void abandon_the_hopeless(std::span<const Task> tasks) {
 
 }  // namespace
 
-Crew::Crew(std::span<const Subject> subjects) : subjects_(subjects) {
+Crew::Crew(std::span<const Subject> subjects, std::function<void()> heartbeat)
+    : subjects_(subjects), heartbeat_(std::move(heartbeat)) {
   for (const Subject& subject : subjects) workers_ = std::min(workers_, subject.most_threads);
   runners_.resize(workers_ * subjects.size());
 }
 
 Runner& Crew::runner(size_t subject, int worker) {
   std::unique_ptr<Runner>& runner = runners_[worker * subjects_.size() + subject];
-  if (!runner) runner = subjects_[subject].open();
+  if (!runner) {
+    runner = subjects_[subject].open();
+    if (worker == 0) runner->before_call = heartbeat_;
+  }
   return *runner;
 }
 

@@ -28,7 +28,8 @@ struct Task {
 
 class Crew {
  public:
-  explicit Crew(std::span<const Subject> subjects);
+  // `heartbeat` runs before each call that the caller's thread makes to a subject.
+  Crew(std::span<const Subject> subjects, std::function<void()> heartbeat);
 
   // Adds what each task shows to its accounts. `progress` gets the share done, on the caller's thread.
   void perform(std::vector<Task>& tasks, const std::function<void(double)>& progress);
@@ -40,6 +41,7 @@ class Crew {
   void perform(const Task& task, int worker);
 
   std::span<const Subject> subjects_;
+  std::function<void()> heartbeat_;
   int workers_ = most_workers;
   std::vector<std::unique_ptr<Runner>> runners_;  // by worker, then subject
   std::mutex mutex_;

@@ -19,7 +19,8 @@ void keep_one_call_per_shape(std::vector<Job>& jobs) {
 }  // namespace
 
 std::vector<Job> jobs_for(const Catalogue& catalogue, const Op& op, const Attributes& attributes, DType dtype,
-                          int order, const Assumptions& assumptions, const Effort& effort) {
+                          int order, const Assumptions& assumptions, const Effort& effort,
+                          const TracedCases* traced) {
   std::vector<std::pair<std::vector<TensorType>, std::shared_ptr<const Problem>>> known;
   const ProblemSource source = [&](std::span<const Extents> sizes, const Attributes& own) {
     std::vector<TensorType> types = signature(op, dtype, sizes);
@@ -37,7 +38,9 @@ std::vector<Job> jobs_for(const Catalogue& catalogue, const Op& op, const Attrib
     append(elementwise_cases(problem, effort));
     append(elementwise_sweeps(problem, effort));
   }
-  if (op.form == Form::rowwise) {
+  if (traced != nullptr) {
+    append(traced->jobs(order));
+  } else if (op.form == Form::rowwise) {
     append(row_cases(op, attributes, source, effort));
   } else if (op.form == Form::general || (effort.shapes.empty() && effort.broadcasts)) {
     append(example_cases(op, source));

@@ -1,9 +1,13 @@
 #include "prim/checker/problem.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "prim/backends/reference/reference.h"
-#include "prim/checker/bounds/radius.h"
+#include "prim/checker/trace/graphs.h"
+#include "prim/checker/trace/survey.h"
+#include "prim/composite_rules/decompose.h"
+#include "prim/ir/simplify.h"
 #include "prim/primitives/value.h"
 #include "prim/vjp/reverse.h"
 
@@ -25,6 +29,10 @@ bool is_linear_in(const Catalogue& catalogue, const Graph& forward, size_t index
   return !values[0].exists();
 }
 
+std::string output_name(const Graph& graph, size_t output) {
+  return graph.outputs.size() == 1 ? "y" : fmt::format("y{}", output);
+}
+
 }  // namespace
 
 std::vector<TensorType> signature(const Op& op, DType dtype, std::span<const Extents> sizes) {
@@ -35,7 +43,7 @@ std::vector<TensorType> signature(const Op& op, DType dtype, std::span<const Ext
   for (size_t i = 0; i < sizes.size(); ++i) {
     Shape shape = Shape::of(sizes[i]);
     if (symbolic && !dims.empty()) shape = op.inputs[i].per_column ? Shape{dims.back()} : Shape(dims);
-    types.push_back({op.inputs[i].boolean ? DType::boolean : dtype, shape});
+    types.push_back({op.inputs[i].boolean ? DType::boolean : op.inputs[i].dtype.value_or(dtype), shape});
   }
   return types;
 }
@@ -67,18 +75,78 @@ Problem::Problem(const Catalogue& catalogue, const Op& op, const Attributes& giv
     inputs[i].linear =
         form == Form::elementwise && op.inputs.size() > 1 && is_linear_in(catalogue, definition_, i);
   }
-  outputs = {{"y", stored(definition_.outputs[0])}};
+  for (const ValueId id : definition_.outputs)
+    outputs.push_back({output_name(definition_, outputs.size()), stored(id)});
   if (const auto* declared = std::get_if<DType>(attributes.find("dtype"))) outputs[0].dtype = *declared;
+  if (op.form == Form::general) {
+    const auto indices = index_uses(*lowered(catalogue, definition_));
+    for (size_t i = 0; i < indices.size(); ++i) {
+      if (indices[i]) inputs[i].domain = {0, static_cast<double>(indices[i]->limit)};
+    }
+  }
+  raise_to_order();
+}
 
+Problem::Problem(const Catalogue& catalogue, const Op& op, Excerpt part, int order, Assumptions assumed)
+    : catalogue(catalogue),
+      op(op),
+      dtype(checked_dtype(*op.traced)),
+      order(order),
+      assumptions(std::move(assumed)),
+      form(Form::general),
+      excerpt(std::move(part)),
+      definition_(retyped(catalogue, excerpt->graph, compute_type)) {
+  forward_ = lowered(catalogue, definition_);
+  const Graph& whole = *op.traced;
+  const auto port = [&](std::string name, ValueId id, bool shared) {
+    const auto& [stored, shape] = whole.types[id];
+    return Port{.name = std::move(name), .dtype = stored, .per_column = shared, .sizes = shape.evaluate({})};
+  };
+  for (size_t i = 0; i < op.inputs.size(); ++i)
+    inputs.push_back(port(op.inputs[i].name, whole.inputs[i], !excerpt->by_rows[i]));
+  for (const ValueId id : whole.outputs)
+    outputs.push_back(port(output_name(whole, outputs.size()), id, false));
+  raise_to_order();
+
+  Builder builder(catalogue);
+  Values results = replay(builder, definition_, builder.inputs_like(definition_));
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].per_column && element_count(outputs[i].sizes) > excerpt->largest_shared_gradient)
+      results[i] = full(builder, {results[i].dtype(), {0}}, 0);
+  }
+  definition_ = simplify(std::move(builder).finish(results));
+  cost = reference_cost(*graph(Quantity::value), dtype == DType::f64);
+}
+
+Graph Problem::differentiated(const Graph& graph) const {
+  Graph gradients = differentiate(catalogue, graph, op.inputs.size());
+  const std::vector<ValueId> of_floats = std::exchange(gradients.outputs, {});
+  for (size_t i = 0, next = 0; i < op.inputs.size(); ++i) {
+    if (!is_float(inputs[i].dtype)) continue;
+    const ValueId gradient = of_floats[next++];
+    if (op.inputs[i].differentiable) gradients.outputs.push_back(gradient);
+  }
+  return gradients.outputs.size() == of_floats.size() ? gradients : simplify(gradients);
+}
+
+void Problem::raise_to_order() {
+  const auto mirror = [](const Port& port, std::string name, int level) {
+    return Port{.name = std::move(name),
+                .dtype = port.dtype,
+                .level = level,
+                .per_column = port.per_column,
+                .sizes = port.sizes};
+  };
   for (int level = 1; level <= order; ++level) {
-    definition_ = differentiate(catalogue, definition_, op.inputs.size());
+    definition_ = differentiated(definition_);
     for (const Port& output : outputs) {
-      inputs.push_back({definition_.input_names.at(inputs.size()), output.dtype, level, output.per_column});
+      if (is_float(output.dtype))
+        inputs.push_back(mirror(output, definition_.input_names.at(inputs.size()), level));
     }
     outputs.clear();
-    for (const Port& input : inputs) {
-      if (input.level == 0 && is_float(input.dtype))
-        outputs.push_back({"d" + input.name, dtype, 0, input.per_column});
+    for (size_t i = 0; i < op.inputs.size(); ++i) {
+      if (is_float(inputs[i].dtype) && op.inputs[i].differentiable)
+        outputs.push_back(mirror(inputs[i], "d" + inputs[i].name, 0));
     }
   }
   for (Port& input : inputs) input.assumed = assumptions.about(input.name, input.level > 0);
@@ -113,7 +181,7 @@ std::shared_ptr<const Graph> Problem::graph(Quantity quantity) const {
   return graphs_[place];
 }
 
-Graph Problem::derive(Quantity quantity) const {
+ErrorModel Problem::error_model() const {
   const FloatFormat& format = format_of(compute_type(dtype));
   const bool elementwise = form == Form::elementwise;
   // An elementwise op is given credit for its conditioning from its exact derivative, and for its kinks from
@@ -124,23 +192,54 @@ Graph Problem::derive(Quantity quantity) const {
       .sum_roundoff = format.unit_roundoff,
       .input_roundoff = elementwise || op.contract.exact_inputs ? 0 : format.unit_roundoff / 4,
       .ties_undecided = order > 0,
-      .jumps = !elementwise};
+      .jumps = !elementwise,
+      .deep = excerpt.has_value()};
   if (assumptions.accumulator) {
     model.sum_roundoff = std::max(model.sum_roundoff, format_of(*assumptions.accumulator).unit_roundoff);
   }
+  if (assumptions.matmul_digits) model.matmul_roundoff = std::ldexp(1.0, -*assumptions.matmul_digits);
+  // What has no gradient is a mask or a table, and a comparison of it is not in doubt.
+  for (size_t i = 0; i < op.inputs.size() && order > 0; ++i) {
+    if (!op.inputs[i].differentiable) model.exact_inputs.push_back(i);
+  }
+  return model;
+}
+
+Graph Problem::derive(Quantity quantity) const {
+  ErrorModel model = error_model();
+  const auto round_intermediates = [&] {
+    model.roundoff = format_of(*rounding_type()).unit_roundoff;
+    model.underflow = format_of(*rounding_type()).smallest_subnormal / 2;
+    if (excerpt) model.allowed = rounding_radii_allowed;
+  };
   switch (quantity) {
     case Quantity::value: return definition_;
     case Quantity::radius: break;
     case Quantity::statistical: model.quadrature = true; break;
     case Quantity::rounded:
-      model.quadrature = true;
-      model.roundoff = format_of(*rounding_type()).unit_roundoff;
-      model.underflow = format_of(*rounding_type()).smallest_subnormal / 2;
-      model.jumps = false;
-      break;
+    case Quantity::rounded_worst:
+      round_intermediates();
+      model.quadrature = quantity == Quantity::rounded;
+      model.jumps = excerpt.has_value();
+      if (!excerpt) break;
+      model.activation_floor = model.roundoff;
+      return radius_graph(catalogue, decompose(catalogue, definition_), model);
+    case Quantity::floor:
+      return radius_graph(catalogue, decompose(catalogue, definition_),
+                          {.quadrature = true, .activation_floor = floor_roundoffs * model.roundoff});
+    case Quantity::excess: {
+      Graph stored = excerpt->graph;
+      for (int level = 1; level <= order; ++level) stored = differentiated(stored);
+      return excess_graph(catalogue, stored);
+    }
     case Quantity::underflow: model = {.underflow = model.underflow}; break;
     case Quantity::conditioning: return conditioning_graph(catalogue, definition_);
     case Quantity::undecided:
+      if (excerpt) {
+        if (rounding_type()) round_intermediates();
+        model.quadrature = true;
+        return tainted_graph(catalogue, *forward_, model);
+      }
       // A kernel may round a threshold to the storage type.
       model.roundoff = std::max(model.roundoff, format_of(dtype).unit_roundoff / radii_allowed);
       return undecided_graph(catalogue, *graph(Quantity::value), model);

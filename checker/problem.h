@@ -5,6 +5,8 @@
 #include <mutex>
 
 #include "prim/checker/assumptions.h"
+#include "prim/checker/bounds/radius.h"
+#include "prim/checker/trace/excerpt.h"
 #include "prim/ir/catalogue.h"
 
 namespace prim {
@@ -16,9 +18,13 @@ enum class Quantity : uint8_t {
   statistical,  // the radius if errors are independent
   rounded,      // the same, if every intermediate is rounded to 16 bits or to the declared precision
   underflow,    // the part of the radius that comes from underflow
+  // For excerpts only
+  rounded_worst,  // the worst case of `rounded`
+  floor,          // what the activations' floors add to the radius
+  excess,         // see excess_graph
   // For elementwise problems only
   conditioning,
-  undecided,  // one mask for all outputs
+  undecided,  // one mask for all outputs; of an excerpt, see tainted_graph
   forward,    // the op's own result
 };
 
@@ -27,12 +33,13 @@ inline constexpr size_t quantity_count = static_cast<size_t>(Quantity::forward) 
 struct Port {
   std::string name;
   DType dtype;
-  int level = 0;  // of an input: 0 for the op's own, k for a cotangent that order k adds
-  bool per_column = false;
+  int level = 0;            // of an input: 0 for the op's own, k for a cotangent that order k adds
+  bool per_column = false;  // all rows share it
   Domain domain;
   OperandAssumptions assumed;
   bool linear =
-      false;  // one of several inputs, in which the op is linear: it scales errors as a cotangent does
+      false;      // one of several inputs, in which the op is linear: it scales errors as a cotangent does
+  Extents sizes;  // of an excerpt's port, in a call
 };
 
 // The types of an op's inputs at these sizes. Where one graph can serve many sizes, they are symbols.
@@ -46,6 +53,8 @@ class Problem {
   // `sizes` is a specimen of the op's input sizes, as for signature().
   Problem(const Catalogue& catalogue, const Op& op, const Attributes& attributes, DType dtype, int order,
           std::span<const Extents> sizes, Assumptions assumptions);
+  // Of a traced op that is not elementwise.
+  Problem(const Catalogue& catalogue, const Op& op, Excerpt excerpt, int order, Assumptions assumptions);
 
   const Catalogue& catalogue;
   const Op& op;
@@ -56,6 +65,8 @@ class Problem {
   Form form;  // general for an elementwise op whose operands broadcast
   std::vector<Port> inputs;
   std::vector<Port> outputs;
+  const std::optional<Excerpt> excerpt;
+  double cost = 0;  // of an excerpt's values; see reference_cost
 
   // The sizes of all inputs, cotangents included, and of the outputs, given those of the op's own inputs.
   std::vector<Extents> input_sizes(std::span<const Extents> op_inputs) const;
@@ -68,10 +79,16 @@ class Problem {
   std::shared_ptr<const Graph> graph(Quantity quantity) const;
   // The pass as reverse mode made it, in the compute type.
   const Graph& definition() const { return definition_; }
+  // Of an excerpt: the op's results, in primitives, over the op's own inputs.
+  const std::shared_ptr<const Graph>& forward_graph() const { return forward_; }
 
  private:
+  Graph differentiated(const Graph& graph) const;
+  void raise_to_order();
+  ErrorModel error_model() const;
   Graph derive(Quantity quantity) const;
 
+  std::shared_ptr<const Graph> forward_;
   Graph definition_;
   mutable std::array<std::once_flag, quantity_count> derived_;
   mutable std::array<std::shared_ptr<const Graph>, quantity_count> graphs_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "prim/ir/text.h"
+#include "prim/primitives/primitive.h"
 
 namespace prim {
 
@@ -58,6 +59,11 @@ std::vector<Attributes> attribute_trials(const Op& op, const Attributes& given) 
       continue;  // this trial value does not go with a given one
     }
   }
+}
+
+bool calls_for_floor(const Op& used) {
+  return used.contract.floor != Floor::none || is(used, Primitive::exp) || is(used, Primitive::erf) ||
+         is(used, Primitive::erfc);
 }
 
 std::string replay_command(const Op& op, const Attributes& given, const Subject& subject,

@@ -17,6 +17,9 @@ std::vector<Attributes> given_attributes(const std::vector<const Op*>& ops,
 // `given`, then `given` with the other attributes at each of their trial values.
 std::vector<Attributes> attribute_trials(const Op& op, const Attributes& given);
 
+// Whether a formula that uses the op may lose a tail to an absolute error, as an activation may.
+bool calls_for_floor(const Op& used);
+
 // The command that runs the check again, for one op and, if one is given, one dtype.
 std::string replay_command(const Op& op, const Attributes& given, const Subject& subject,
                            std::optional<DType> dtype, const CheckOptions& options);

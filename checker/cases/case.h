@@ -61,6 +61,8 @@ struct Job {
   std::function<Case(const Extents& shape, Random& random, int64_t piece)> make;
   int64_t pieces = 0;  // none, unless it is a sweep
   bool alone = false;  // large enough to want all the cores, or much memory
+  std::string about;   // of a traced op's job: its inputs, in a finding's words
+  std::string note;    // for the result, about what the job leaves out
   uint64_t seed = 0;
 
   Case made(const Extents& at, int64_t piece = 0) const;
@@ -75,6 +77,8 @@ struct Effort {
   bool smoke = false;           // see CheckOptions
   uint64_t seed = 0;
   bool broadcasts = false;  // some subject takes operands of unequal shapes
+  bool quick = false;
+  int64_t reference_bytes = 0;
 };
 
 // Makes the problem for a specimen of the op's input sizes and, where a case has its own, attributes.

@@ -66,6 +66,17 @@ void spoil(Row row, int64_t variety, Random& random) {
 
 }  // namespace
 
+void shape_rows(std::span<double> values, int64_t stride, int64_t length, const RowKind& kind,
+                int64_t first_variety, Random& random) {
+  std::vector<double> row(length);
+  for (int64_t r = 0; r * length < std::ssize(values); ++r) {
+    double* first = values.data() + r / stride * stride * length + r % stride;
+    for (int64_t i = 0; i < length; ++i) row[i] = first[i * stride];
+    kind.shape(row, (first_variety + r) % kind.varieties, random);
+    for (int64_t i = 0; i < length; ++i) first[i * stride] = row[i];
+  }
+}
+
 std::vector<RowKind> hard_rows(const Problem& problem) {
   const FloatFormat& format = format_of(problem.dtype);
   const double top = format.largest;
@@ -81,7 +92,8 @@ std::vector<RowKind> hard_rows(const Problem& problem) {
       affine(Probe::small_variance,
              {{0, root_eps}, {0, root_eps / 8}, {0, root_eps * 8}, {0, 1e-3}, {0, 1e-6}}, top),
       affine(Probe::large_values,
-             {{0, 8}, {0, 40}, {0, 300}, {0, 5000}, {0, problem.order > 1 ? 1e4 : 0x1p30}}, top),
+             {{0, 8}, {0, 40}, {0, 300}, {0, 5000}, {0, problem.order > 1 || problem.excerpt ? 1e4 : 0x1p30}},
+             top),
       affine(Probe::large_mean,
              {around(3), around(100), around(-120), around(1000), around(-1000), around(5000), around(far),
               around(-far), around(far * 0.7)},

@@ -15,4 +15,9 @@ struct RowKind {
 
 std::vector<RowKind> hard_rows(const Problem& problem);
 
+// Gives each row of standard normal values the next of the kind's varieties. A row is `length` elements,
+// `stride` apart.
+void shape_rows(std::span<double> values, int64_t stride, int64_t length, const RowKind& kind,
+                int64_t first_variety, Random& random);
+
 }  // namespace prim

@@ -49,14 +49,7 @@ Case make_rows(const Problem& problem, const Recipe& recipe, const Extents& shap
   const int64_t rows = columns == 0 ? 0 : element_count(base) / columns;
   if (recipe.kind) {
     std::vector<double> values = made.inputs[0].values();
-    const int64_t step = row_major_strides(base)[axis];
-    std::vector<double> row(columns);
-    for (int64_t r = 0; r < rows; ++r) {
-      double* first = values.data() + r / step * step * columns + r % step;
-      for (int64_t i = 0; i < columns; ++i) row[i] = first[i * step];
-      recipe.kind->shape(row, r % recipe.kind->varieties, random);
-      for (int64_t i = 0; i < columns; ++i) first[i * step] = row[i];
-    }
+    shape_rows(values, row_major_strides(base)[axis], columns, *recipe.kind, 0, random);
     made.inputs[0] = Tensor::of(problem.dtype, base, values);
   }
   for (size_t port = 1; port < made.inputs.size(); ++port) {

@@ -58,6 +58,7 @@ class Sweeps {
     // last.
     int64_t count =
         dtype == DType::f64 ? (effort_.dense ? 1 << 13 : 1 << 9) : (effort_.dense ? 1 << 22 : 1 << 19);
+    if (effort_.quick) count = dtype == DType::f64 ? 1 << 8 : 1 << 14;
     if (problem_->order > 1) count /= dtype == DType::f64 ? 4 : 16;
     if (!single) count /= 4;
     if (!effort_.shapes.empty()) {

@@ -25,7 +25,9 @@ double ordinary_value(const Domain& domain, Random& random, double spread) {
 }
 
 double typical_value(const Port& port, Random& random, double spread) {
-  if (!is_float(port.dtype)) return static_cast<double>(random.below(2));
+  if (!is_float(port.dtype))
+    return static_cast<double>(
+        random.below(std::isfinite(port.domain.high) ? static_cast<int64_t>(port.domain.high) : 2));
   return port.level > 0 ? random.scaled(0, 1) : ordinary_value(port.domain, random, spread);
 }
 

@@ -8,8 +8,8 @@ namespace prim {
 // Normal with this spread, folded into the domain.
 double ordinary_value(const Domain& domain, Random& random, double spread = 1);
 
-// An ordinary input; a fair coin for a mask; for a cotangent, a magnitude in [1, 2) with either sign, so that
-// no product with it overflows before the result does.
+// An ordinary input; a fair coin for a mask; any index in range; for a cotangent, a magnitude in [1, 2) with
+// either sign, so that no product with it overflows before the result does.
 double typical_value(const Port& port, Random& random, double spread = 1);
 
 // A tensor of `port`'s dtype, with value_at(i) as element i.

@@ -22,6 +22,9 @@ std::vector<Wide> row_maxima(const Extents& shape, std::optional<size_t> axis, V
   return peaks;
 }
 
+// A product of matrices makes NaN of an infinite radius beside a zero.
+Wide unbounded_if_nan(Wide radius) { return std::isnan(radius) ? HUGE_VAL : radius; }
+
 }  // namespace
 
 Wide error_of(DType dtype, double got, Wide exact) {
@@ -84,8 +87,12 @@ Wide Assessment::radius(size_t output, int64_t index) {
   const FloatFormat& format = format_of(compute_type(problem_.dtype));
   const Wide u = format.unit_roundoff;
   const Wide size = std::abs(get(Quantity::value, output, index));
-  Wide radius = get(Quantity::radius, output, index);
-  if (problem_.form == Form::elementwise) {
+  // The worst case of a long graph is far the larger, so it is not computed as well.
+  const bool statistical = problem_.excerpt && circumstances_.independent;
+  Wide radius = get(statistical ? Quantity::statistical : Quantity::radius, output, index);
+  if (problem_.excerpt) {
+    radius = unbounded_if_nan(radius);
+  } else if (problem_.form == Form::elementwise) {
     // An unstable rule must not excuse its own fault, nor a very stable one ask for more than the op can
     // give.
     const Wide conditioning = get(Quantity::conditioning, output, index);
@@ -113,6 +120,10 @@ Wide Assessment::allowance(size_t output, int64_t index) {
 Wide Assessment::rounding_radius(size_t output, int64_t index) {
   const auto type = problem_.rounding_type();
   if (!type) return 0;
+  if (problem_.excerpt) {
+    return unbounded_if_nan(
+        get(circumstances_.independent ? Quantity::rounded : Quantity::rounded_worst, output, index));
+  }
   const Wide u = format_of(*type).unit_roundoff;
   Wide radius = get(Quantity::rounded, output, index) * circumstances_.slack;
   if (problem_.form == Form::elementwise) {
@@ -137,6 +148,7 @@ Wide Assessment::scale(size_t output, int64_t index) {
       std::optional<size_t> axis;
       if (problem_.form == Form::rowwise && !problem_.outputs[place].per_column)
         axis = row_axis(problem_.op, problem_.attributes, shape.size());
+      if (problem_.excerpt && !shape.empty()) axis = shape.size() - 1;
       row_peaks_.push_back(row_maxima(shape, axis, [&](int64_t i) {
         const Wide size = std::abs(get(Quantity::value, place, i));
         return std::isfinite(size) ? size : 0;

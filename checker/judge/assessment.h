@@ -14,9 +14,6 @@ namespace prim {
 // The precision of the reference for f64, and of the second opinion for narrower types.
 inline constexpr int mpfr_bits = 128;
 
-// Rounded intermediates explain an error within this many of their own radii.
-inline constexpr double rounding_radii_allowed = 2.5;
-
 inline Wide wide_ulp(DType dtype, Wide value) { return ulp(dtype, static_cast<double>(value)); }
 
 inline int reference_bits(DType dtype) { return dtype == DType::f64 ? mpfr_bits : double_bits; }
@@ -26,6 +23,8 @@ struct Circumstances {
   bool independent = false;  // random with mean 0, and summed at most 4096 at a time
   bool extreme = false;      // so large or small that an honest kernel may overflow or underflow
   double slack = 1;          // the subject's sums are longer than the reference's, by this factor in radius
+  bool hard = false;         // made to be hard on an excerpt, whose own intermediates may overflow on them
+  bool has_nan = false;      // an excerpt's input has a NaN, put there to be passed on
 };
 
 struct Ruling {
@@ -76,6 +75,7 @@ class Assessment {
   template <class Test>
   bool any_input(int64_t index, int highest_level, Test test) const;
   bool spoilt_by_infinity(size_t output, int64_t index);
+  bool excuses_nan_in_excerpt(double got, Ruling& ruling);
   bool excuses_nan(size_t output, int64_t index, double got, Ruling& ruling);
   std::optional<Symptom> explain(size_t output, int64_t index, double got, const Ruling& ruling);
   bool is_flush(size_t output, int64_t index, double got, const Ruling& ruling);
@@ -90,6 +90,7 @@ class Assessment {
   std::vector<std::vector<Wide>> row_peaks_;  // by output and element
   std::vector<Wide> spoilt_;                  // by element of the first input
   std::optional<bool> finite_;
+  std::optional<bool> forward_has_nan_;
   std::vector<Assessment> neighbours_;
   std::unique_ptr<Assessment> flushed_;
   std::unique_ptr<Assessment> precise_;

@@ -41,9 +41,11 @@ std::optional<std::string> bias_of(Assessment& assessment, size_t output, std::s
     if (!std::isfinite(got[i]) || !std::isfinite(nearest) || std::abs(exact) < format.smallest_normal)
       continue;
     if (nearest == exact && got[i] == exact) continue;
-    const Wide reach = assessment.rounding_radius(output, i) + assessment.allowance(output, i);
-    along += exact * (got[i] - exact) / (reach * reach);
-    weights += exact * exact / (reach * reach);
+    if (!problem.excerpt) {
+      const Wide reach = assessment.rounding_radius(output, i) + assessment.allowance(output, i);
+      along += exact * (got[i] - exact) / (reach * reach);
+      weights += exact * exact / (reach * reach);
+    }
     ++samples;
     if (std::abs(nearest) > std::abs(exact)) {
       ++due_to_grow;
@@ -56,6 +58,8 @@ std::optional<std::string> bias_of(Assessment& assessment, size_t output, std::s
   if (5 * due_to_grow > samples && 100 * cut_instead > 93 * due_to_grow && 50 * grown_instead < samples) {
     return fmt::format("{} is cut towards zero, not rounded to nearest", name);
   }
+  // In a traced graph one honest rounding, as of a row's scale, may lean on any number of results.
+  if (problem.excerpt) return std::nullopt;
   const auto gain = static_cast<double>(along / weights);
   if (std::abs(gain) <= (largest_honest_gain + gain_of_constants(problem)) * format.unit_roundoff)
     return std::nullopt;

@@ -60,7 +60,7 @@ std::optional<Sample> confirmed_sample(const Witness& witness, const Subject& su
                 static_cast<double>(ruling.exact),
                 static_cast<double>(ruling.allowed)};
   if (problem.form == Form::general) {
-    sample.index = {element.in_call};
+    sample.index = problem.excerpt ? index_in(output.sizes, element.in_call) : Extents{element.in_call};
     return sample;
   }
   for (size_t port = 0; port < problem.inputs.size() && !output.per_column; ++port) {
@@ -135,7 +135,9 @@ bool testify(Finding& finding, const Witness& witness, const Subject& subject) {
   const std::vector<Tensor> row = row_of(witness);
   const bool about_values = finding.symptom != Symptom::unwritten && finding.symptom != Symptom::race;
   if (about_values && witness.trial.plain && !row.empty()) finding.detail = describe_row(row[0]);
-  if (witness.element && witness.job.problem->form == Form::general) {
+  if (witness.element && witness.job.problem->excerpt) {
+    finding.detail = witness.job.about;
+  } else if (witness.element && witness.job.problem->form == Form::general) {
     std::vector<std::string> shapes;
     for (const Input& input : witness.job.problem->op.inputs)
       shapes.push_back(input.name + " " + to_string(witness.element->inputs[shapes.size()].sizes));

@@ -22,19 +22,28 @@ Assessment assess(const Problem& problem, std::vector<Tensor> inputs, const Circ
 // When a call repeats the case's rows, a sum over rows takes each as often as it occurs. Such a sum is linear
 // in the first cotangent, so scaling that cotangent's rows gives it.
 Assessment assess_repeated(const Problem& problem, const Case& made, const Extents& shape) {
-  const int64_t columns = shape.back();
-  const int64_t rows = element_count(shape) / columns;
-  const int64_t distinct = made.inputs[0].count() / columns;
+  const auto& excerpt = problem.excerpt;
+  const int64_t rows = excerpt ? excerpt->all_rows : element_count(shape) / shape.back();
+  const int64_t distinct = excerpt ? excerpt->rows : made.inputs[0].count() / shape.back();
   std::vector<Tensor> inputs = made.inputs;
-  Tensor& cotangent = inputs[problem.op.inputs.size()];
-  std::vector<double> values = cotangent.values();
-  for (int64_t i = 0; i < std::ssize(values); ++i) {
-    const int64_t occurrences = rows / distinct + (i / columns < rows % distinct ? 1 : 0);
-    values[i] *= static_cast<double>(occurrences);
+  for (size_t port = 0; port < inputs.size(); ++port) {
+    if (problem.inputs[port].level != 1) continue;
+    std::vector<double> values = inputs[port].values();
+    const int64_t columns = std::ssize(values) / distinct;
+    for (int64_t i = 0; i < std::ssize(values); ++i) {
+      const int64_t occurrences = rows / distinct + (i / columns < rows % distinct ? 1 : 0);
+      values[i] *= static_cast<double>(occurrences);
+    }
+    inputs[port] = Tensor::of(DType::f64, inputs[port].sizes, values);
   }
-  cotangent = Tensor::of(DType::f64, cotangent.sizes, values);
-  const double slack = static_cast<double>(rows + 8) / static_cast<double>(distinct + 8);
-  return assess(problem, std::move(inputs), {.extreme = made.circumstances.extreme, .slack = slack});
+  Circumstances circumstances = made.circumstances;
+  circumstances.independent = excerpt && circumstances.independent;
+  // The statistical allowance for a sum of m terms is 16 sqrt(m) u of their size, and n terms err by n u / 2
+  // of it at worst.
+  circumstances.slack = circumstances.independent
+                            ? std::max(1.0, static_cast<double>(rows) / (32 * std::sqrt(distinct)))
+                            : static_cast<double>(rows + 8) / static_cast<double>(distinct + 8);
+  return assess(problem, std::move(inputs), circumstances);
 }
 
 bool same_number(double a, double b) { return a == b || (std::isnan(a) && std::isnan(b)); }
@@ -58,6 +67,7 @@ class CaseExaminer {
       const std::vector<Tensor> outputs = recorder_.run(made_, trial);
       faults_ = 0;
       for (size_t output = 0; output < outputs.size(); ++output) {
+        if (firsts_[output].bits.count() == 0) continue;
         if (trial.repeats && !earlier_.empty()) {
           compare_with_earlier(trial, output, outputs[output]);
         } else {
@@ -88,7 +98,7 @@ class CaseExaminer {
   Ruling judge(const Trial& trial, size_t output, const Tensor& got, int64_t at, int64_t index,
                std::optional<double> before = {}) {
     Assessment* assessment = &assessment_;
-    if (problem_.outputs[output].per_column && trial.shape != made_.inputs[0].sizes) {
+    if (problem_.outputs[output].per_column && (problem_.excerpt || trial.shape != made_.inputs[0].sizes)) {
       if (!repeated_) repeated_.emplace(assess_repeated(problem_, made_, trial.shape));
       assessment = &*repeated_;
     }
@@ -170,7 +180,8 @@ class CaseExaminer {
   void weigh(const Ruling& ruling, int64_t index) {
     if (ruling.anything_goes || !ruling.judged) return;
     all_zero_ = all_zero_ && ruling.exact == 0;
-    if (!(ruling.allowed < coarsest_useful_resolution * std::abs(ruling.exact))) return;
+    const bool exact_by_nature = problem_.excerpt && ruling.allowed == 0;
+    if (!exact_by_nature && !(ruling.allowed < coarsest_useful_resolution * std::abs(ruling.exact))) return;
     decisive_ = decisive_ || problem_.form != Form::rowwise ||
                 !(std::abs(ruling.exact - assessment_.input(0, index)) <= ruling.allowed);
   }
@@ -207,13 +218,17 @@ class CaseExaminer {
     }
     Tally& tally = recorder_.party.tally;
     const bool counts = problem_.form == Form::elementwise || decisive_ || (all_zero_ && problem_.order > 0);
-    (counts ? tally.checked : tally.unjudged) += made_.inputs[0].count();
+    int64_t count = problem_.excerpt ? 0 : made_.inputs[0].count();
+    // An excerpt's first input may be a mere few labels.
+    for (const Tensor& output : outputs) count += problem_.excerpt ? output.count() : 0;
+    (counts ? tally.checked : tally.unjudged) += count;
+    if (!job_.note.empty()) tally.notes.insert(job_.note);
     if (made_.at_kinks && problem_.order == 1 && problem_.form == Form::elementwise &&
         problem_.op.inputs.size() == 1)
       note_slopes(outputs);
     if (made_.at_kinks && problem_.order == 1) weigh_ties(outputs);
     for (size_t output = 0; output < outputs.size() && made_.tests_bias; ++output) {
-      if (!is_float(outputs[output].dtype)) continue;
+      if (outputs[output].dtype != problem_.dtype) continue;
       if (auto bias = bias_of(assessment_, output, outputs[output].values()))
         recorder_.record(Symptom::bias, made_.trials[0], std::move(*bias));
     }

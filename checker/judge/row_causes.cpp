@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "prim/checker/judge/causes.h"
+#include "prim/checker/trace/survey.h"
 
 namespace prim {
 namespace {
@@ -62,7 +63,8 @@ std::string hard_row_cause(const Finding& finding, const Diagnosis& diagnosis, b
 }  // namespace
 
 void explain_rows(Finding& finding, const Diagnosis& diagnosis) {
-  const bool is_norm = diagnosis.problem.attributes.find("eps") != nullptr;
+  const bool is_norm = diagnosis.problem.excerpt ? uses(*diagnosis.problem.forward_graph(), Primitive::sqrt)
+                                                 : diagnosis.problem.attributes.find("eps") != nullptr;
   const bool ordinary = diagnosis.failed(Probe::ordinary) || diagnosis.failed(Probe::unit_cotangent) ||
                         diagnosis.failed(Probe::shapes);
   if (explain_sums(finding, diagnosis)) return;

@@ -5,16 +5,17 @@
 #include "prim/checker/bounds/radius.h"
 #include "prim/checker/judge/assessment.h"
 #include "prim/checker/random.h"
+#include "prim/checker/trace/draws.h"
 
 namespace prim {
 namespace {
 
-constexpr double floor_roundoffs = 16;
 constexpr double huge_from = 0x1p40;
 constexpr double tie_breaking_step = 0x1p-30;
 constexpr int most_bits = 4096;
 // MPFR takes microseconds a value, so a second opinion on more than this many is not sought.
 constexpr int64_t most_precise_elements = 1 << 14;
+constexpr double most_precise_cost = 1 << 21;
 
 // How far from a threshold, relative to it, an input may be and its comparison still be undecided.
 double undecided_zone(DType dtype) {
@@ -79,7 +80,7 @@ std::pair<Wide, Wide> Assessment::sides(size_t output, int64_t index) {
 // A row op's radius covers its undecided comparisons; a tie for a reduction's maximum has to be looked for.
 bool Assessment::is_undecided(size_t output, int64_t index) {
   if (problem_.form == Form::elementwise) return get(Quantity::undecided, 0, index) != 0;
-  if (problem_.op.form != Form::general || problem_.order != 1) return false;
+  if (problem_.op.form != Form::general || problem_.excerpt || problem_.order != 1) return false;
   const auto [low, high] = sides(output, index);
   return high - low > std::max(std::abs(low), std::abs(high)) / 100;
 }
@@ -119,7 +120,11 @@ bool Assessment::is_flush(size_t output, int64_t index, double got, const Ruling
 // Why an element is outside its allowance, the mildest reason that fits; nothing if it is right after all.
 std::optional<Symptom> Assessment::explain(size_t output, int64_t index, double got, const Ruling& ruling) {
   const DType stored = problem_.outputs[output].dtype;
-  if (!is_float(stored)) return Symptom::wrong_value;
+  if (!is_float(stored)) {
+    const bool in_doubt = problem_.excerpt &&
+                          (get(Quantity::radius, output, index) != 0 || rounding_radius(output, index) != 0);
+    return in_doubt ? std::nullopt : std::optional(Symptom::wrong_value);
+  }
   const bool elementwise = problem_.form == Form::elementwise;
   const Floor floor = problem_.op.contract.floor;
   if (std::isnan(got) &&
@@ -151,23 +156,43 @@ std::optional<Symptom> Assessment::explain(size_t output, int64_t index, double 
   if (is_flush(output, index, got, ruling)) return Symptom::flushed;
   if (std::isfinite(error)) {
     const Wide floor_unit = floor_roundoffs * format_of(compute_type(stored)).unit_roundoff;
-    const Wide lenient =
+    Wide lenient =
         ruling.allowed + (floor == Floor::none ? 0 : radii_allowed * floor_unit * scale(output, index));
+    if (problem_.excerpt && error > lenient)
+      lenient += radii_allowed * std::fmax(get(Quantity::floor, output, index), 0);
     if (error <= lenient) return Symptom::floor;
     if (!problem_.assumptions.intermediates &&
         error <= lenient + rounding_radii_allowed * rounding_radius(output, index)) {
       return Symptom::rounded;
     }
   }
-  if (circumstances_.extreme ||
+  if (circumstances_.extreme || (circumstances_.hard && get(Quantity::excess, 0, 0) > 1) ||
       any_input(index, 0, [](double x) { return std::isfinite(x) && std::abs(x) > huge_from; })) {
     return Symptom::huge_inputs;
   }
   return at_kink ? Symptom::kink : Symptom::wrong_value;
 }
 
+// A traced graph says nothing of the true value where it is not finite, except that a NaN must be passed on.
+// How far a NaN result spreads through the gradients depends on the algorithm.
+bool Assessment::excuses_nan_in_excerpt(double got, Ruling& ruling) {
+  if (std::isfinite(ruling.exact) && (problem_.order == 0 || !std::isnan(got))) return false;
+  if (std::isfinite(ruling.exact)) {
+    if (!forward_has_nan_) {
+      forward_has_nan_ =
+          spoilt_results(problem_, std::span(inputs_).first(problem_.op.inputs.size()), false) > 0;
+    }
+    if (!*forward_has_nan_) return false;
+  }
+  if (std::isnan(ruling.exact) ? std::isnan(got) : got == ruling.exact) return true;
+  ruling.judged = circumstances_.has_nan && std::isnan(ruling.exact);
+  if (ruling.judged) ruling.symptom = Symptom::swallowed_nan;
+  return true;
+}
+
 // Settles the elements at which the op has no value or no gradient.
 bool Assessment::excuses_nan(size_t output, int64_t index, double got, Ruling& ruling) {
+  if (problem_.excerpt) return excuses_nan_in_excerpt(got, ruling);
   const auto not_finite = [](double x) { return !std::isfinite(x); };
   if (problem_.order > 0) {
     if (problem_.form == Form::elementwise) {
@@ -242,13 +267,14 @@ Ruling Assessment::rule(size_t output, int64_t index, double got, bool under_con
 
 Ruling Assessment::rule_precisely(size_t output, int64_t index, double got, bool under_contract) {
   if (problem_.form != Form::elementwise) {
-    if (inputs_[0].count() > most_precise_elements) {
+    if (problem_.excerpt ? problem_.cost > most_precise_cost : inputs_[0].count() > most_precise_elements) {
       Ruling ruling = rule(output, index, got, under_contract);
       if (ruling.doubtful && !std::isinf(ruling.exact)) ruling = {.judged = false};
       return ruling;
     }
     if (!precise_)
-      precise_ = std::make_unique<Assessment>(problem_, inputs_, circumstances_, mpfr_bits, mpfr_bits);
+      precise_ = std::make_unique<Assessment>(problem_, inputs_, circumstances_, mpfr_bits,
+                                              problem_.excerpt ? double_bits : mpfr_bits);
     return precise_->rule(output, index, got, under_contract);
   }
   std::vector<Tensor> element;

@@ -1,6 +1,11 @@
 #include "prim/checker/rules/verify_rule.h"
 
+#include <algorithm>
+#include <map>
+#include <mutex>
+
 #include "prim/checker/rules/rules.h"
+#include "prim/vjp/derivatives.h"
 
 namespace prim {
 namespace {
@@ -20,12 +25,8 @@ std::vector<Example> small_examples(const Op& op, const Attributes& attributes) 
   return {{input_shapes(op, attributes, shape), attributes}};
 }
 
-}  // namespace
-
-bool is_differentiable(const Op& op) { return !op.is_primitive() || !op.infer || op.vjp; }
-
-Result verify_rule(const Catalogue& catalogue, const Op& op, const Attributes& attributes, int order,
-                   uint64_t seed) {
+Result verified(const Catalogue& catalogue, const Op& op, const Attributes& attributes, int order,
+                uint64_t seed) {
   Result result{.op = op.name,
                 .attributes = op.form == Form::general
                                   ? ""
@@ -40,7 +41,7 @@ Result verify_rule(const Catalogue& catalogue, const Op& op, const Attributes& a
     };
     if (order == 0) {
       check_known_values(result, problem(DType::f64, 0));
-    } else {
+    } else if (!op.traced) {
       check_gradient(result, problem(DType::f64, order - 1), problem(DType::f64, order), example.shapes,
                      random);
     }
@@ -55,6 +56,37 @@ Result verify_rule(const Catalogue& catalogue, const Op& op, const Attributes& a
     finding.cause = "the rule is smooth here, but is written with a kink or a stop_gradient";
   }
   return result;
+}
+
+}  // namespace
+
+bool is_differentiable(const Op& op) {
+  if (!op.traced) return !op.is_primitive() || !op.infer || op.vjp;
+  return std::ranges::any_of(op.inputs, &Input::differentiable) &&
+         std::ranges::any_of(op.traced->outputs,
+                             [&](ValueId id) { return is_float(op.traced->types[id].dtype); });
+}
+
+// A traced op's gradients are put together from those of ops that are verified on their own, so only its
+// stability is in question.
+int orders_to_verify(const Op& op, int highest) {
+  if (!op.traced) return highest + 1;
+  return op.form == Form::elementwise ? std::min(highest, 1) + 1 : 0;
+}
+
+Result verify_rule(const Catalogue& catalogue, const Op& op, const Attributes& attributes, int order,
+                   uint64_t seed) {
+  if (!catalogue.extends(builtin_catalogue()) || builtin_catalogue().find(op.name) == nullptr)
+    return verified(catalogue, op, attributes, order, seed);
+  static std::mutex mutex;
+  static std::map<std::string, Result> known;
+  const std::string key = fmt::format("{} {} {} {}", op.name, order, seed, to_string(attributes));
+  std::unique_lock lock(mutex);
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+  lock.unlock();
+  Result result = verified(catalogue, op, attributes, order, seed);
+  lock.lock();
+  return known[key] = std::move(result);
 }
 
 }  // namespace prim

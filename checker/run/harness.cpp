@@ -137,14 +137,15 @@ bool takes(const Subject& subject, const Problem& problem, const Trial& trial) {
 }
 
 Delivery deliver(Runner& runner, const Problem& problem, const Case& made, const Trial& trial) {
+  if (runner.before_call) runner.before_call();
   std::vector<Placed> operands;
   std::vector<Extents> sizes;
   std::vector<Tensor> inputs;
   for (const Tensor& source : made.inputs) {
     const Port& port = problem.inputs[inputs.size()];
     sizes.push_back(problem.form == Form::general || port.per_column ? source.sizes : trial.shape);
-    const Placed& placed =
-        operands.emplace_back(place(runner, inputs.size(), port, sizes.back(), trial, input_canary));
+    const Placed& placed = operands.emplace_back(
+        place(runner, inputs.size(), port, problem.excerpt ? port.sizes : sizes.back(), trial, input_canary));
     placed.for_each_stretch(source.count(), trial.phase, [&](std::byte* at, int64_t from, int64_t count) {
       std::memcpy(at, source.address(from), count * size_of(source.dtype));
     });
@@ -152,8 +153,9 @@ Delivery deliver(Runner& runner, const Problem& problem, const Case& made, const
   }
   std::vector<Tensor> outputs;
   for (const Extents& shape : problem.output_sizes(sizes)) {
+    const Port& port = problem.outputs[outputs.size()];
     const Placed& placed = operands.emplace_back(
-        place(runner, operands.size(), problem.outputs[outputs.size()], shape, trial, output_canary));
+        place(runner, operands.size(), port, problem.excerpt ? port.sizes : shape, trial, output_canary));
     placed.fill(junk_of(trial));
     outputs.push_back(outputs.empty() && trial.in_place_of ? inputs[*trial.in_place_of] : placed.tensor);
   }

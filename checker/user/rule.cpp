@@ -5,6 +5,7 @@
 #include <set>
 
 #include "prim/checker/problem.h"
+#include "prim/checker/request.h"
 #include "prim/checker/user/rule_functions.h"
 #include "prim/checker/user/rule_syntax.h"
 #include "prim/composite_rules/decompose.h"
@@ -189,10 +190,7 @@ void inherit(Op& op, const Catalogue& catalogue, const std::vector<Line>& lines)
       if (term.kind != Term::call) continue;
       const Op* used = catalogue.find(term.word);
       if (is_reducing(term) || (used != nullptr && used->form == Form::rowwise)) op.form = Form::rowwise;
-      if (used != nullptr && (used->contract.floor != Floor::none || is(*used, Primitive::exp) ||
-                              is(*used, Primitive::erf) || is(*used, Primitive::erfc))) {
-        op.contract.floor = Floor::activation;
-      }
+      if (used != nullptr && calls_for_floor(*used)) op.contract.floor = Floor::activation;
     }
   }
   if (lines.back().parameters && std::ranges::any_of(*lines.back().parameters, &Parameter::per_column))
