@@ -87,7 +87,22 @@ class Checker {
       if (element_count(shape) > most_elements) {
         fail("shape {} has more than 2^30 elements; --exhaustive checks a run past 2^32", to_string(shape));
       }
-      for (size_t i = 0; i < ops_.size(); ++i) input_shapes(*ops_[i], given_[i], shape);
+      for (size_t i = 0; i < ops_.size(); ++i) refuse_bad_shape(*ops_[i], given_[i], shape);
+    }
+  }
+
+  void refuse_bad_shape(const Op& op, const Attributes& given, const Extents& shape) const {
+    if (op.form == Form::general) {
+      if (!options_.ops.empty()) fail("{} is checked at shapes of its own, so it takes no --shape", op.name);
+      return;
+    }
+    const bool rowwise = op.form == Form::rowwise;
+    const int64_t length = rowwise ? shape[row_axis(op, given, shape.size())] : element_count(shape);
+    if (length % assumptions_.multiple != 0) {
+      fail("shape {} does not meet the assumption multiple={}", to_string(shape), assumptions_.multiple);
+    }
+    if (rowwise && length > assumptions_.max_cols) {
+      fail("shape {} does not meet the assumption max_cols={}", to_string(shape), assumptions_.max_cols);
     }
   }
 

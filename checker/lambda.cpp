@@ -39,7 +39,7 @@ Report check_passes(std::string_view op, const std::vector<PlainPass>& passes, C
     functions.push_back(pass.function);
   }
   const Subject subject = local_subject("kernel", device, static_cast<int>(passes.size()) - 1,
-                                        [&] { return plain_callable(functions, false); });
+                                        [&] { return plain_callable(functions); });
   return check(catalogue, {&subject, 1}, options);
 }
 

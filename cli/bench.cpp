@@ -43,7 +43,7 @@ int bench(const Arguments& arguments) {
     baseline = bench_from_json(read_file(arguments.baseline, size_t{64} << 20));
   const BenchReport* earlier = baseline ? &*baseline : nullptr;
   BenchReport report;
-  Outputs outputs;
+  Outputs outputs(arguments);
   outputs.add(arguments.json, [&] { return to_json(report); });
   outputs.add(arguments.html, [&] { return to_html(report, earlier); });
 

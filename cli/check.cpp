@@ -31,7 +31,7 @@ auto from_file(const std::string& path, Read read) {
 // All that can be refused is refused before `produce` starts on its long work.
 int conclude(const Arguments& arguments, const std::function<Report()>& produce) {
   Report report;
-  Outputs outputs;
+  Outputs outputs(arguments);
   outputs.add(arguments.json, [&] { return to_json(report); });
   outputs.add(arguments.junit, [&] { return to_junit(report); });
   outputs.add(arguments.html, [&] { return to_html(report); });

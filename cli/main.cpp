@@ -16,7 +16,10 @@ void repeatable(CLI::App& command, const char* name, Words& values, const char* 
 }
 
 void option(CLI::App& command, const char* name, std::string& text, const char* value, const char* help) {
-  command.add_option(name, text, help)->type_name(value);
+  // An empty value is a shell variable that was not set. Taken as no option, it would check something else.
+  command.add_option(name, text, help)->type_name(value)->check([](const std::string& given) {
+    return given.empty() ? "its value is empty" : "";
+  });
 }
 
 void grad_option(CLI::App& command, Arguments& arguments, const char* help) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
 #include "prim/checker/user/files.h"
 #include "prim/ir/error.h"
@@ -14,7 +15,12 @@ namespace prim::cli {
 void Outputs::add(const std::string& path, std::function<std::string()> text) {
   if (path.empty()) return;
   if (std::ranges::any_of(files_, [&](const auto& file) { return file.first == path; })) {
-    fail("two reports cannot both be written to {}", quoted(path));
+    fail("two reports cannot both be written to {}", prim::quoted(path));
+  }
+  for (const std::string& source : sources_) {
+    std::error_code no_such_file;
+    if (std::filesystem::equivalent(source, path, no_such_file))
+      fail("a report would overwrite {}", prim::quoted(source));
   }
   if (path != "-") require_writable(path);
   files_.emplace_back(path, std::move(text));

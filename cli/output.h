@@ -5,11 +5,15 @@
 #include <string>
 #include <vector>
 
+#include "commands.h"
+
 namespace prim::cli {
 
 // The files that a report goes to, and the terminal.
 class Outputs {
  public:
+  explicit Outputs(const Arguments& arguments) : sources_{arguments.kernel, arguments.rule} {}
+
   // An empty path is no file, and - is standard output. Refuses a path that cannot be written.
   void add(const std::string& path, std::function<std::string()> text);
 
@@ -17,6 +21,7 @@ class Outputs {
   void write(const std::function<std::string(bool colour)>& for_people) const;
 
  private:
+  Words sources_;  // the user's own work, which no report may replace
   std::vector<std::pair<std::string, std::function<std::string()>>> files_;
 };
 

@@ -19,8 +19,9 @@ void define_partials(Catalogue& ops) {
   };
   const Partial one{[](const Values& values, const Attributes&) { return values[0]; }};
   const Partial minus_one{[](const Values& values, const Attributes&) { return -values[0]; }};
-  const Formula a_is_least = [](V a, V b) { return a <= b; };
-  const Formula b_is_least = [](V a, V b) { return b <= a; };
+  // Negated, so that a NaN reaches the gradient as it does the result.
+  const Formula a_is_least = [](V a, V b) { return !(b < a); };
+  const Formula b_is_least = [](V a, V b) { return !(a < b); };
 
   partials("add", {one, one});
   partials("sub", {one, minus_one});

@@ -14,9 +14,11 @@ constexpr int64_t most_reference_elements = 1 << 21;
 
 struct Recipe {
   std::optional<RowKind> kind;  // none for standard normal rows
+  int64_t first_variety = 0;
   bool unit_cotangents = false;
   std::vector<double> weights;  // to cycle through, in place of random ones
   bool tests_bias = false;
+  bool at_any_cost = false;
   std::function<std::vector<Trial>(const Problem&, const Extents&)> trials =
       [](const Problem&, const Extents& shape) { return std::vector<Trial>{{shape}}; };
 };
@@ -54,7 +56,7 @@ Case make_rows(const Problem& problem, const Recipe& recipe, const Extents& shap
     for (int64_t r = 0; r < rows; ++r) {
       double* first = values.data() + r / step * step * columns + r % step;
       for (int64_t i = 0; i < columns; ++i) row[i] = first[i * step];
-      recipe.kind->shape(row, r % recipe.kind->varieties, random);
+      recipe.kind->shape(row, (recipe.first_variety + r) % recipe.kind->varieties, random);
       for (int64_t i = 0; i < columns; ++i) first[i * step] = row[i];
     }
     made.inputs[0] = Tensor::of(problem.dtype, base, values);
@@ -127,8 +129,8 @@ class RowCases {
     const bool repeatable = row_axis(op_, attributes_, shape.size()) + 1 == shape.size();
     const int64_t computed =
         columns * (repeatable ? std::min(rows, recipe.kind ? recipe.kind->varieties : 1) : rows);
-    const bool affordable =
-        computed <= reference_budget(*problem_) * (thorough_ ? 5 : 2) || columns <= assumed.multiple;
+    const bool affordable = computed <= reference_budget(*problem_) * (thorough_ ? 5 : 2) ||
+                            columns <= assumed.multiple || recipe.at_any_cost;
     if (affordable && (repeatable || rows <= longest_independent_sum)) add(probe, shape, std::move(recipe));
   }
 
@@ -140,7 +142,11 @@ class RowCases {
     problem_ = problem_at(shape);
     add(Probe::shapes, shape, positioned());
     if (element_count(shape) == 0) return;
-    for (const RowKind& kind : hard_rows(*problem_)) add(kind.probe, shape, {kind});
+    // A shape with few rows takes several calls to show all the varieties.
+    const int64_t rows = element_count(shape) / shape[row_axis(op_, attributes_, shape.size())];
+    for (const RowKind& kind : hard_rows(*problem_)) {
+      for (int64_t first = 0; first < kind.varieties; first += rows) add(kind.probe, shape, {kind, first});
+    }
     add(Probe::layouts, shape, {.trials = layout_trials});
     add(Probe::aliases, shape, {.trials = alias_trials});
     add(Probe::repeats, shape,
@@ -218,7 +224,9 @@ class RowCases {
       add(Probe::long_rows, 2, 4096, {.kind = alternating, .unit_cotangents = true, .weights = {1}});
     add(Probe::long_rows, 2, 8195, {ends_high});
     add(Probe::long_rows, 2, 50257, positioned());
-    if (thorough_) add(Probe::long_rows, 1, 131077, {ends_high});
+    if (thorough_)
+      add(Probe::long_rows, 1, problem_->dtype == DType::f64 ? 65541 : 131077,
+          {.kind = ends_high, .at_any_cost = true});
 
     add(Probe::many_rows, 4096, 8);
     if (problem_->order > 0) add(Probe::many_rows, 4096, 8, {.unit_cotangents = true});

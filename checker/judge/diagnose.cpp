@@ -11,14 +11,13 @@ namespace prim {
 namespace {
 
 std::vector<Range> joined_ranges(const Evidence& evidence, DType dtype) {
-  constexpr int widest_gap = 2;
   const FloatFormat& format = format_of(dtype);
   std::vector<Range> ranges;
   int last_bin = 0;
   for (const auto& [key, range] : evidence.ranges) {
     const bool joins =
         !ranges.empty() && ranges.back().got == range.got && !std::isnan(range.low) &&
-        (key.second - last_bin <= widest_gap || ranges.back().high >= format.largest / 2 ||
+        (key.second - last_bin <= nearby_bins || ranges.back().high >= format.largest / 2 ||
          (std::isinf(ranges.back().low) && range.low <= -format.largest / 2) ||
          std::max(std::abs(ranges.back().high), std::abs(range.low)) <= 8 * format.smallest_subnormal);
     if (joins) {

@@ -40,13 +40,19 @@ void drop_echoes_of_wrong_values(Symptoms& evidence, Evidence& wrong) {
   });
   if (reaches_huge) absorb(Symptom::huge_inputs);
   absorb(Symptom::kink);
-  drop(evidence, {Symptom::huge_inputs, Symptom::nan_at_infinity, Symptom::kink, Symptom::floor,
-                  Symptom::rounded, Symptom::flushed, Symptom::zero_sign, Symptom::bias, Symptom::contract});
+  std::erase_if(evidence, [](const auto& entry) { return echoes_wrong_values(entry.first); });
   // A formula that leaves an operand out leaves out its NaN too.
   if (among(wrong.probes, Probe::ordinary)) evidence.erase(Symptom::swallowed_nan);
 }
 
 }  // namespace
+
+bool echoes_wrong_values(Symptom symptom) {
+  constexpr std::array echoes{
+      Symptom::huge_inputs, Symptom::nan_at_infinity, Symptom::kink, Symptom::floor,   Symptom::rounded,
+      Symptom::flushed,     Symptom::zero_sign,       Symptom::bias, Symptom::contract};
+  return std::ranges::count(echoes, symptom) != 0;
+}
 
 void drop_echoes(Symptoms& evidence) {
   const auto has = [&](Symptom symptom) { return evidence.contains(symptom); };

@@ -5,6 +5,9 @@
 
 namespace prim {
 
+// Whether a wrong formula would show as this too, at the fringes of where it is wrong.
+bool echoes_wrong_values(Symptom symptom);
+
 void drop_echoes(std::map<Symptom, Evidence>& evidence);
 
 }  // namespace prim

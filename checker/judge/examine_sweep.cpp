@@ -12,6 +12,9 @@ namespace prim {
 namespace {
 
 constexpr int64_t suspects_per_ruling = 1 << 13;
+// Where a rule overflows or cancels in doubles, MPFR judges one input in so many, up to so many in a job.
+constexpr int64_t precise_share = 16;
+constexpr int64_t most_precise = 1 << 14;
 
 using Block = std::array<double, run_length>;
 constexpr Block zeros{};
@@ -175,10 +178,39 @@ class SweepExaminer {
       values.clear();
     }
     Assessment assessment(problem_, std::move(inputs), {}, reference_bits(problem_.dtype));
-    for (const auto& [party, seen] : suspects_) {
-      recorders_[party].record(assessment, seen, recorders_[party].rule(assessment, seen), trial_);
+    std::vector<Suspect> beyond_doubles;
+    for (const Suspect& suspect : suspects_) {
+      const Ruling ruling = recorders_[suspect.party].rule(assessment, suspect.seen);
+      if (!ruling.judged && ruling.doubtful && precise_left_ > 0 && unjudged_++ % precise_share == 0) {
+        beyond_doubles.push_back(suspect);
+        --precise_left_;
+      } else {
+        recorders_[suspect.party].record(assessment, suspect.seen, ruling, trial_);
+      }
     }
     suspects_.clear();
+    if (!beyond_doubles.empty()) rule_in_mpfr(assessment, beyond_doubles);
+  }
+
+  void rule_in_mpfr(const Assessment& batch, std::span<Suspect> chosen) {
+    std::vector<Tensor> inputs;
+    for (size_t port = 0; port < problem_.inputs.size(); ++port) {
+      std::vector<double> values;
+      for (const Suspect& suspect : chosen) values.push_back(batch.input(port, suspect.seen.index));
+      inputs.push_back(Tensor::of(DType::f64, {std::ssize(values)}, values));
+    }
+    Assessment assessment(problem_, std::move(inputs), {}, mpfr_bits, mpfr_bits);
+    for (int64_t i = 0; i < std::ssize(chosen); ++i) {
+      auto& [party, seen] = chosen[i];
+      seen.index = i;
+      // As in the screen, what is within a few ULP needs no bound.
+      const Wide error = std::abs(seen.got - assessment.get(Quantity::value, seen.output, i));
+      const DType stored = problem_.outputs[seen.output].dtype;
+      if (error <=
+          limits_for(problem_, recorders_[party].party.subject, stored).ulps * ulp(stored, seen.got) / 2)
+        continue;
+      recorders_[party].record(assessment, seen, recorders_[party].rule(assessment, seen), trial_);
+    }
   }
 
   // MPFR looks again at an element that doubles may have passed.
@@ -207,6 +239,8 @@ class SweepExaminer {
   std::vector<std::vector<Tensor>> outputs_;  // by party
 
   std::vector<Suspect> suspects_;
+  int64_t unjudged_ = 0;
+  int64_t precise_left_ = most_precise;
   std::vector<std::vector<double>> suspect_inputs_;
 
   // For the block in hand

@@ -9,13 +9,6 @@ namespace {
 constexpr int most_mishaps = 3;
 constexpr int most_second_opinions = 48;
 
-// 0 for 1, and the larger the further a number is from 1 or from one that a person would type.
-double strangeness(double x) {
-  if (!std::isfinite(x)) return 2000;
-  if (x == 0) return 0.5;
-  return std::abs(std::log2(std::abs(x))) + (4 * x == std::round(4 * x) ? 0 : 1) + (x < 0 ? 0.001 : 0);
-}
-
 // A scalar ranks after a vector, on which the length can be varied.
 double size_rank(const Trial& trial) {
   return trial.shape.empty() ? 63
@@ -27,6 +20,7 @@ double size_rank(const Trial& trial) {
 std::vector<Tensor> Recorder::run(const Case& made, const Trial& trial) {
   if (mishaps_ >= most_mishaps || !takes(party.subject, *job_.problem, trial)) return {};
   Delivery delivery = deliver(party.runner, *job_.problem, made, trial);
+  if (!delivery.note.empty()) party.tally.notes.insert(delivery.note);
   for (Trouble& trouble : delivery.troubles) {
     if (delivery.outputs.empty()) mishaps_ += trouble.symptom == Symptom::hang ? most_mishaps : 1;
     record(trouble.symptom, trial, std::move(trouble.detail));
@@ -45,7 +39,7 @@ Ruling Recorder::rule(Assessment& assessment, const Observation& seen, bool prec
       doubles_suffice_ = doubles_suffice_ && precise.symptom == ruling.symptom;
       ruling = precise;
     } else if (!doubles_suffice_) {
-      ruling = {.judged = false};
+      ruling = {.judged = false, .doubtful = true};
     }
   }
   if (seen.junk && ruling.symptom) ruling.symptom = Symptom::unwritten;

@@ -154,6 +154,11 @@ std::optional<Symptom> Assessment::explain(size_t output, int64_t index, double 
     const Wide lenient =
         ruling.allowed + (floor == Floor::none ? 0 : radii_allowed * floor_unit * scale(output, index));
     if (error <= lenient) return Symptom::floor;
+    // The gradient that is derived from a user's rule may cancel, which is no doing of the user's.
+    if (elementwise && problem_.order > 0 && !problem_.op.listed &&
+        error <= ruling.allowed + radii_allowed * get(Quantity::radius, output, index)) {
+      return Symptom::floor;
+    }
     if (!problem_.assumptions.intermediates &&
         error <= lenient + rounding_radii_allowed * rounding_radius(output, index)) {
       return Symptom::rounded;

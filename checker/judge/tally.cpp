@@ -46,6 +46,12 @@ double bin_value(int bin) {
   return values.at(bin);
 }
 
+double strangeness(double x) {
+  if (!std::isfinite(x)) return 2000;
+  if (x == 0) return 0.5;
+  return std::abs(std::log2(std::abs(x))) + (4 * x == std::round(4 * x) ? 0 : 1) + (x < 0 ? 0.001 : 0);
+}
+
 void Evidence::cover(const Range& range) {
   Range& known = ranges.try_emplace({range.got, bin_of(range.low)}, range).first->second;
   known.low = std::min(known.low, range.low);

@@ -70,7 +70,12 @@ struct Tally {
 // last.
 inline constexpr int bin_count = 262;
 int bin_of(double x);
+// Ranges that are this many bins apart or fewer are told as one.
+inline constexpr int nearby_bins = 2;
 // A number in the bin.
 double bin_value(int bin);
+
+// 0 for 1, and the larger the further a number is from 1 or from one that a person would type.
+double strangeness(double x);
 
 }  // namespace prim

@@ -135,8 +135,8 @@ bool lies_within(const Range& range, const std::vector<Range>& recorded, DType d
     return std::ranges::any_of(recorded, [](const Range& known) { return std::isnan(known.low); });
   for (int step = step_of(range.low, dtype); step <= step_of(range.high, dtype); ++step) {
     const auto holds = [&](const Range& known) {
-      return !std::isnan(known.low) && step >= step_of(known.low, dtype) - nearby_steps &&
-             step <= step_of(known.high, dtype) + nearby_steps;
+      return !std::isnan(known.low) && step >= step_of(known.low, dtype) - nearby_bins &&
+             step <= step_of(known.high, dtype) + nearby_bins;
     };
     if (std::ranges::none_of(recorded, holds)) return false;
   }

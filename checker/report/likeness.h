@@ -40,7 +40,4 @@ inline int step_of(double x, DType dtype) {
   return x < 0 ? -step : step;
 }
 
-// Inputs this many steps apart are in one range, as they are when the checker first joins them.
-inline constexpr int nearby_steps = 2;
-
 }  // namespace prim

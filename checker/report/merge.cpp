@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "prim/checker/judge/echoes.h"
 #include "prim/checker/report/likeness.h"
 #include "prim/ir/error.h"
 #include "prim/ir/text.h"
@@ -58,7 +59,7 @@ std::vector<Range> united(std::vector<Range> ranges, const std::vector<Range>& m
   for (const Range& range : ranges) {
     const auto near = std::ranges::find_if(result, [&](const Range& known) {
       if (known.got != range.got || std::isnan(known.low) != std::isnan(range.low)) return false;
-      return std::isnan(range.low) || step_of(range.low, dtype) - step_of(known.high, dtype) <= nearby_steps;
+      return std::isnan(range.low) || step_of(range.low, dtype) - step_of(known.high, dtype) <= nearby_bins;
     });
     if (near == result.end()) {
       result.push_back(range);
@@ -69,17 +70,11 @@ std::vector<Range> united(std::vector<Range> ranges, const std::vector<Range>& m
   return result;
 }
 
-// 0 for 1, and the larger the further a number is from 1 or from one that a person would type.
-double oddity_of(double x) {
-  if (!std::isfinite(x)) return 2000;
-  return x == 0 ? 0.5 : std::abs(std::log2(std::abs(x))) + (4 * x == std::round(4 * x) ? 0 : 1);
-}
-
 // The lower, the better an example. Where the place does not matter, the values decide.
 auto oddity_of(const Finding& finding) {
   double values = 0;
   if (finding.sample && finding.sample->index.empty()) {
-    for (const auto& [name, value] : finding.sample->inputs) values += oddity_of(value);
+    for (const auto& [name, value] : finding.sample->inputs) values += strangeness(value);
   } else {
     values = HUGE_VAL;
   }
@@ -109,16 +104,11 @@ void merge_finding(Finding& known, Finding other, DType dtype) {
 void absorb_echoes(Result& result) {
   const auto wrong = std::ranges::find(result.findings, Symptom::wrong_value, &Finding::symptom);
   if (wrong == result.findings.end() || !has_telling_ranges(*wrong)) return;
-  constexpr std::array fringes{Symptom::huge_inputs, Symptom::nan_at_infinity, Symptom::kink};
-  constexpr std::array lesser{Symptom::floor,     Symptom::rounded, Symptom::flushed,
-                              Symptom::zero_sign, Symptom::bias,    Symptom::contract};
   for (const Finding& finding : result.findings) {
-    if (std::ranges::count(fringes, finding.symptom) != 0)
+    if (finding.symptom == Symptom::huge_inputs || finding.symptom == Symptom::kink)
       wrong->ranges = united(std::move(wrong->ranges), finding.ranges, result.dtype);
   }
-  std::erase_if(result.findings, [&](const Finding& finding) {
-    return std::ranges::count(fringes, finding.symptom) + std::ranges::count(lesser, finding.symptom) != 0;
-  });
+  std::erase_if(result.findings, [](const Finding& finding) { return echoes_wrong_values(finding.symptom); });
 }
 
 void merge_result(Result& known, const Result& other) {

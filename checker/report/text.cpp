@@ -142,7 +142,13 @@ std::string notes_text(const Report& report) {
   for (const Result& result : report.results) {
     if (result.op != report.results[0].op) return "";
     if (result.attributes != report.results[0].attributes) continue;
-    for (const std::string& note : result.notes) {
+    std::vector<std::string> notes = result.notes;
+    if (result.inputs_unjudged * 8 > result.inputs_checked) {
+      notes.push_back(
+          fmt::format("{} inputs could not be judged: the rule overflows there, or its bound is too wide",
+                      short_count(result.inputs_unjudged)));
+    }
+    for (const std::string& note : notes) {
       const std::string line =
           fmt::format("note: {} {}: {}\n", result.subject, pass_name(result.order), note);
       if (std::ranges::count(lines, line) == 0) lines.push_back(line);

@@ -89,7 +89,7 @@ Placed place(Runner& runner, size_t index, const Port& port, const Extents& size
   const int64_t align = std::max(size, port.assumed.align);
   const int64_t clearance = runner.guarded ? 0 : padding + margin;
   int64_t start = padding + margin;
-  if (trial.position == Position::shifted) start += align;
+  if (trial.shifts(index)) start += align;
   if (trial.position == Position::at_start) start = clearance;
   if (trial.position == Position::at_end)
     start = (std::ssize(slot) - clearance - placed.bytes) / align * align;
@@ -143,13 +143,18 @@ Delivery deliver(Runner& runner, const Problem& problem, const Case& made, const
   for (const Tensor& source : made.inputs) {
     const Port& port = problem.inputs[inputs.size()];
     sizes.push_back(problem.form == Form::general || port.per_column ? source.sizes : trial.shape);
-    const Placed& placed =
-        operands.emplace_back(place(runner, inputs.size(), port, sizes.back(), trial, input_canary));
-    placed.for_each_stretch(source.count(), trial.phase, [&](std::byte* at, int64_t from, int64_t count) {
-      std::memcpy(at, source.address(from), count * size_of(source.dtype));
-    });
-    inputs.push_back(placed.tensor);
+    inputs.push_back(
+        operands.emplace_back(place(runner, inputs.size(), port, sizes.back(), trial, input_canary)).tensor);
   }
+  const auto fill_inputs = [&] {
+    for (size_t i = 0; i < made.inputs.size(); ++i) {
+      const Tensor& source = made.inputs[i];
+      operands[i].for_each_stretch(source.count(), trial.phase,
+                                   [&](std::byte* at, int64_t from, int64_t count) {
+                                     std::memcpy(at, source.address(from), count * size_of(source.dtype));
+                                   });
+    }
+  };
   std::vector<Tensor> outputs;
   for (const Extents& shape : problem.output_sizes(sizes)) {
     const Placed& placed = operands.emplace_back(
@@ -157,20 +162,37 @@ Delivery deliver(Runner& runner, const Problem& problem, const Case& made, const
     placed.fill(junk_of(trial));
     outputs.push_back(outputs.empty() && trial.in_place_of ? inputs[*trial.in_place_of] : placed.tensor);
   }
+  const bool saves = runner.saves_result && problem.order > 0;
+  const Port result{.name = "y", .dtype = problem.dtype, .assumed = problem.assumptions.about("y", true)};
+  if (saves) operands.push_back(place(runner, operands.size(), result, trial.shape, trial, input_canary));
   std::vector<std::span<std::byte>> regions;
   for (const Placed& placed : operands) regions.push_back(placed.region);
 
   try {
-    runner.run({problem.op, problem.attributes, problem.order, inputs, outputs}, {regions, trial.gap});
+    fill_inputs();
+    std::vector<Tensor> passed = inputs;
+    if (saves) {
+      const Tensor& saved = operands.back().tensor;
+      runner.run(
+          {problem.op, problem.attributes, 0, std::span(inputs).first(problem.op.inputs.size()), {&saved, 1}},
+          {regions});
+      fill_inputs();  // the forward pass may be allowed to overwrite them
+      passed.insert(passed.begin() + std::ssize(problem.op.inputs), saved);
+    }
+    runner.run({problem.op, problem.attributes, problem.order, passed, outputs}, {regions, trial.gap});
+  } catch (const Error& error) {
+    // A device that lacks the memory for this one probe must not cost the whole report.
+    if (trial.gap == 0) throw;
+    return {.note = fmt::format("the run past 2^32 elements was left out: {}", error.what())};
   } catch (const Mishap& mishap) {
     if (!mishap.place || mishap.place->slot >= operands.size())
       return {{}, {{mishap.symptom, mishap.what()}}};
     const Placed& hit = operands[mishap.place->slot];
     const ptrdiff_t offset =
         mishap.place->offset - (hit.start() - runner.arena.slot(mishap.place->slot).data());
-    return {{},
-            {{Symptom::out_of_bounds,
-              (mishap.place->slot < inputs.size() ? "reads " : "touches ") + hit.where(offset)}}};
+    return {
+        {},
+        {{Symptom::out_of_bounds, (hit.canary == input_canary ? "reads " : "touches ") + hit.where(offset)}}};
   }
 
   Delivery delivery;

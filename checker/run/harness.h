@@ -17,6 +17,7 @@ struct Delivery {
   std::vector<Tensor>
       outputs;  // contiguous, valid until the runner's next call; none if the call did not return
   std::vector<Trouble> troubles;
+  std::string note;  // why the call was not made, if it was not
 };
 
 bool takes(const Subject& subject, const Problem& problem, const Trial& trial);

@@ -60,7 +60,8 @@ class Runner {
   virtual void run(const Call& call, const Staging& staging) = 0;
 
   Arena arena;
-  bool guarded = false;  // operands may be put right against a guard page
+  bool guarded = false;       // operands may be put right against a guard page
+  bool saves_result = false;  // a gradient pass takes the forward result after the op's inputs
 };
 
 // Calls in this process. A guarded runner turns a stray access into a crash of the whole process.

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <filesystem>
+#include <map>
 
 #include "prim/checker/request.h"
 #include "prim/checker/user/compile.h"
@@ -36,6 +37,7 @@ class IsolatedRunner final : public Runner {
   explicit IsolatedRunner(Launch launch) : launch_(std::move(launch)) {
     arena = Arena(memory_file());
     guarded = true;
+    saves_result = launch_.kernel.saves_result;
   }
 
   LibraryTraits start() {
@@ -98,6 +100,28 @@ class IsolatedRunner final : public Runner {
   std::optional<Process> child_;
 };
 
+// For a benchmark, whose buffers keep their values: each one's forward result is computed once, so that the
+// time is the gradient's alone.
+Callable with_saved_results(const Callable& callable) {
+  auto results = std::make_shared<std::map<const void*, Tensor>>();
+  return [=](const Call& call) {
+    if (call.order == 0) {
+      results->clear();
+      return callable(call);
+    }
+    const Tensor& x = call.inputs[0];
+    Tensor& y = (*results)[x.data];
+    if (!y.owner || y.sizes != x.sizes) {
+      const std::shared_ptr<void> memory = allocate(x.device, byte_count(x.dtype, x.sizes));
+      y = {memory.get(), x.dtype, x.device, x.sizes, x.strides, memory};
+      callable({call.op, call.attributes, 0, call.inputs.first(call.op.inputs.size()), {&y, 1}});
+    }
+    std::vector<Tensor> inputs(call.inputs.begin(), call.inputs.end());
+    inputs.insert(inputs.begin() + std::ssize(call.op.inputs), y);
+    callable({call.op, call.attributes, call.order, inputs, call.outputs});
+  };
+}
+
 std::string arguments_of(const KernelSpec& spec) {
   std::string text = (spec.path.starts_with('-') ? "--kernel=" : "--kernel ") + shell_word(spec.path);
   if (!spec.cflags.empty()) text += " --cflags=" + shell_word(spec.cflags);
@@ -144,7 +168,10 @@ Subject kernel_subject(const KernelSpec& spec, const Op& op, const Attributes& a
   // Each process on a GPU has a context of its own, which takes hundreds of megabytes.
   subject.most_threads = launch.device == Device::cpu ? thread_count() : std::min(thread_count(), 2);
   subject.piece_length = launch.device == Device::cpu ? 1 << 17 : 1 << 20;
-  subject.make = [launch] { return load_library(launch.library).callable; };
+  subject.make = [launch] {
+    const Callable callable = load_library(launch.library).callable;
+    return launch.kernel.saves_result ? with_saved_results(callable) : callable;
+  };
   subject.open = [launch] { return std::make_unique<IsolatedRunner>(launch); };
   return subject;
 }

@@ -98,11 +98,14 @@ Library plugin_library(const PrimPlugin* plugin, const LibrarySpec& spec) {
 // Refuses a function that is there, but under a C++ name: going on would silently leave it unchecked.
 void* find_function(void* handle, const std::string& name, const LibrarySpec& spec) {
   void* function = dlsym(handle, name.c_str());
-  if (function == nullptr &&
-      read_file(spec.path, SIZE_MAX).find(fmt::format("_Z{}{}P", name.size(), name)) != std::string::npos) {
+  if (function != nullptr) return function;
+  // How the name is mangled, before a first parameter that is a pointer: at file scope, and in a namespace.
+  const std::string bytes = read_file(spec.path, SIZE_MAX);
+  if (bytes.find(fmt::format("_Z{}{}P", name.size(), name)) != std::string::npos ||
+      bytes.find(fmt::format("{}{}EPK", name.size(), name)) != std::string::npos) {
     fail("{}: {} has a C++ name; export it as extern \"C\" void {}(...)", spec.shown_as, name, name);
   }
-  return function;
+  return nullptr;
 }
 
 }  // namespace
@@ -114,7 +117,7 @@ Library load_library(const LibrarySpec& spec) {
     if (reason.starts_with(spec.path + ": ")) reason.remove_prefix(spec.path.size() + 2);
     fail("{}: cannot be loaded as a shared library: {}", spec.shown_as, reason);
   }
-  void* entry = spec.symbols[0].empty() ? dlsym(handle, "prim_plugin") : nullptr;
+  void* entry = spec.symbols == decltype(spec.symbols){} ? dlsym(handle, "prim_plugin") : nullptr;
   if (entry != nullptr) return plugin_library(reinterpret_cast<decltype(&prim_plugin)>(entry)(), spec);
 
   std::vector<PlainFunction> passes;
@@ -133,10 +136,7 @@ Library load_library(const LibrarySpec& spec) {
       fail("{}: exports {} but not {}", spec.shown_as, name, pass_name(order - 1));
     passes.push_back(plain_function(function));
   }
-  // The saved result would need memory of its own.
-  const LibraryTraits traits{
-      false, static_cast<int>(passes.size()) - 1, {.highest_stretched_order = spec.saves_result ? 0 : 1}};
-  return {traits, plain_callable(std::move(passes), spec.saves_result)};
+  return {{false, static_cast<int>(passes.size()) - 1}, plain_callable(passes)};
 }
 
 }  // namespace prim

@@ -10,9 +10,8 @@ namespace prim {
 // The pointers are the inputs and then the outputs. The sizes are the element count, or rows and columns.
 using PlainFunction = std::function<void(std::span<void* const> pointers, std::span<const int64_t> sizes)>;
 
-// `passes` has the forward function first. With `saves_result`, each later one gets the forward result after
-// the op's inputs.
-Callable plain_callable(std::vector<PlainFunction> passes, bool saves_result);
+// `passes` has the forward function first.
+Callable plain_callable(std::vector<PlainFunction> passes);
 
 // The names of a pass's parameters, in order. The last `sizes` of them are sizes, and the `outputs` before
 // those are written.
@@ -25,6 +24,6 @@ struct PlainParameters {
 // Refuses an op, or attributes, that the convention cannot express.
 void require_last_axis(const Op& op, const Attributes& attributes);
 
-PlainParameters plain_parameters(const Op& op, int order, bool saves_result = false);
+PlainParameters plain_parameters(const Op& op, int order);
 
 }  // namespace prim

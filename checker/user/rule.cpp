@@ -37,8 +37,10 @@ class Evaluator {
     for (const Line& line : lines) {
       terms_ = &line.terms;
       values_.clear();
+      folded_.clear();
       for (const Term& term : line.terms) {
         try {
+          folded_.push_back(term.kind == Term::call ? fold(term) : std::nullopt);
           values_.push_back(term.kind == Term::call ? apply(term) : Value());
           if (&term == &line.terms.back()) values_.back() = value(values_.size() - 1);
         } catch (const Error& error) {
@@ -54,9 +56,20 @@ class Evaluator {
   std::optional<double> literal(size_t index) const {
     const Term& term = (*terms_)[index];
     if (term.kind == Term::number) return term.value;
+    if (term.kind == Term::call) return folded_[index];
     if (term.kind != Term::name || names_.contains(term.word)) return std::nullopt;
     if (attributes_.find(term.word) != nullptr) return attributes_.number(term.word);
     return term.word == "inf" ? std::optional(HUGE_VAL) : std::nullopt;
+  }
+
+  // Arithmetic on plain numbers, for an exponent or an attribute. As a value it stays exact, in the graph.
+  std::optional<double> fold(const Term& term) const {
+    const std::optional<double> a = literal(term.arguments.front());
+    const std::optional<double> b = literal(term.arguments.back());
+    if (!a || !b) return std::nullopt;
+    const std::map<std::string, double> results{
+        {"neg", -*a}, {"+", *a + *b}, {"-", *a - *b}, {"*", *a * *b}, {"/", *a / *b}};
+    return results.contains(term.word) ? std::optional(results.at(term.word)) : std::nullopt;
   }
 
   Value value(size_t index) {
@@ -146,6 +159,7 @@ class Evaluator {
   std::map<std::string, Value> names_;
   const std::vector<Term>* terms_ = nullptr;
   Values values_;  // of the line's calls
+  std::vector<std::optional<double>> folded_;
 };
 
 // The names that are used before they are defined, in the order they are written.

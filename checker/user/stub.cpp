@@ -129,7 +129,7 @@ std::string stub(const Catalogue& catalogue, const Op& op, const Attributes& giv
   for (const auto& [name, value] : given)
     options.push_back(fmt::format("--attr {}={}", name, to_string(value)));
   std::string text = fmt::format(
-      "/* {}{} in {}, written out from its rule and computed in double: slow, but right. Make it your own, "
+      "/* {}{} in {}, written out from its rule and computed in double. Make it fast, "
       "then:\n *\n"
       " *   prim check {} --kernel FILE.{} {}\n *\n"
       " * Buffers are contiguous, aligned only to their element, and may be empty. Outputs arrive holding "

@@ -9,7 +9,7 @@
 namespace prim {
 
 // C or CUDA source in the plain convention, forward and backward. It is the op's rule, computed in double:
-// slow, and right.
+// slow, and right wherever the rule does not overflow a double.
 std::string stub(const Catalogue& catalogue, const Op& op, const Attributes& attributes, DType dtype,
                  Device device);
 

@@ -130,6 +130,7 @@ TEST_CASE("every way of evaluating gives the limits at the ends of the line") {
     CHECK(at(op, -0x1p127, 2) == 0);
     CHECK(std::isnan(at(op, NAN)));
   }
+  CHECK(std::isnan(at("gelu", NAN, 2)));
   CHECK(std::abs(at("i0", 91.5) / 2.28034e38 - 1) < 1e-2);
   CHECK(at("softplus", 0, 2) == 0.25);
   CHECK(std::abs(at("expm1", -36, 1) / std::exp(-36) - 1) < 1e-6);

@@ -38,6 +38,11 @@ TEST_CASE("a rule's operators bind as in Python") {
   CHECK(value_of("x ^ 3 + x ** -1", -2) == -8.5);
   CHECK(value_of("x ** 2 ** 2", 2) == 16);
   CHECK(value_of("x ** 1.5", 4) == 8);
+  CHECK(value_of("x ** 1.5", 0, 1) == 0);
+  CHECK(value_of("f(x, p=3) = x ** (p - 1)", -3) == 9);
+  CHECK(value_of("pow(x, x)", -3) == -1.0 / 27);
+  CHECK(value_of("pow(x, x)", 0) == 1);
+  CHECK(std::isnan(value_of("pow(x, x)", -0.5)));
   CHECK(value_of("where(x > 0 & x != 2, 1, 5) + (x >= 2) * x", 2) == 7);
 }
 

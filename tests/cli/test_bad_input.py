@@ -20,6 +20,9 @@ RELU = """#include <stdint.h>
         ("check relu --shape 4x", "write it as 256x1024"),
         ("check relu --shape 100000x100000", "more than 2^30 elements"),
         ("check relu --device cdua", "did you mean 'cuda'?"),
+        ("check relu --shape 7 --assume multiple=8", "does not meet the assumption multiple=8"),
+        ("check softmax --shape 4x100 --assume max_cols=64", "does not meet the assumption max_cols=64"),
+        ("check sum --shape 4x8", "takes no --shape"),
         ("check relu --grad 4", "--grad must be 0, 1, 2 or 3"),
         ("check relu --shard 0/2", "I from 1 to N"),
         ("check relu --assume rnage=0:1", "did you mean 'range'?"),
@@ -66,8 +69,20 @@ def test_a_missing_gpu_is_named(prim, command):
             "__attribute__((constructor)) void f(void) { __builtin_trap(); }",
             "while it is being loaded",
         ),
+        ("k.cpp", RELU.format('extern "C" ') + "namespace n { void backward(const float*) {} }", "C++ name"),
         ("k.so", "not a library", "cannot be loaded as a shared library"),
     ],
 )
 def test_a_kernel_that_cannot_be_used_says_why(prim, name, source, message):
     assert message in prim("check", "relu", "--kernel", prim.write(name, source), status=2).stderr
+
+
+@pytest.mark.parametrize("option", ["--kernel", "--rule", "--json"])
+def test_an_empty_value_is_not_taken_for_no_option(prim, option):
+    assert "its value is empty" in prim("check", "relu", option, "", status=2).stderr
+
+
+def test_a_report_never_replaces_the_kernel(prim):
+    kernel = prim.write("k.c", RELU.format(""))
+    assert "would overwrite" in prim("check", "relu", "--kernel", kernel, "--json", "./k.c", status=2).stderr
+    assert (prim.folder / kernel).read_text() == RELU.format("")

@@ -149,3 +149,75 @@ def test_killing_the_checker_leaves_no_child_and_no_file(prim):
         time.sleep(0.01)
     assert not child.exists()
     assert not list(scratch.iterdir())
+
+
+SAVED = """#include <stdint.h>
+void forward(float* x, float* y, int64_t n) {
+  if ((uintptr_t)y % 256) __builtin_trap();
+  for (int64_t i = 0; i < n; ++i) y[i] = x[i] < 0 ? 0 : x[i], x[i] = 7;
+}
+void backward(const float* x, const volatile float* y, const float* dy, float* dx, int64_t n) {
+  for (int64_t i = 0; i < n; ++i) dx[i] = y[i] > 0 && x[i] == y[i] ? dy[i] : 0;
+  if (n > 0) (void)y[n - 1 + PAST];
+}
+"""
+
+
+def test_a_saved_result_is_an_operand_like_the_others(prim):
+    arguments = ["relu", "--kernel", prim.write("k.c", SAVED), "--saved", "y", "--shape", "1024"]
+    arguments += ["--assume", "align=256", "--assume", "overwrites=x"]
+    prim("check", *arguments, "--cflags=-DPAST=0")
+    assert (
+        "reads 1 element past the end of y" in prim("check", *arguments, "--cflags=-DPAST=1", status=1).stdout
+    )
+
+
+def elementwise(formula, slope=None):
+    text = "#include <math.h>\n#include <stdint.h>\n"
+    text += f"void forward(const float* p, float* y, int64_t n) {{ while (n--) {{ float x = p[n]; y[n] = {formula}; }} }}\n"
+    if slope:
+        text += "void backward(const float* p, const float* dy, float* dx, int64_t n) {\n"
+        text += f"  while (n--) {{ float x = p[n]; dx[n] = dy[n] * ({slope}); }}\n}}\n"
+    return text
+
+
+def test_a_rule_that_overflows_f64_still_judges_the_kernel_there(prim):
+    sound = "x > 0 ? x + log1pf(expf(-x)) : log1pf(expf(x))"
+    arguments = ["--rule", "log1p(exp(x))", "--kernel"]
+    assert "could not be judged" in prim("check", *arguments, prim.write("k.c", elementwise(sound))).stdout
+    faulty = prim.write("k.c", elementwise(f"x > 1000 && x < 1100 ? 0 : {sound}"))
+    assert (
+        1000
+        < prim.report(*arguments, faulty, status=1)["results"][0]["findings"][0]["ranges"][0]["low"]
+        < 1100
+    )
+
+
+def test_a_rules_own_derivative_does_not_fail_where_it_touches_zero(prim):
+    kernel = prim.write("k.c", elementwise("x + sinf(x) * sinf(x)", "1 + 2 * sinf(x) * cosf(x)"))
+    prim("check", "--rule", "x + sin(x) ** 2", "--kernel", kernel)
+
+
+SOFTMAX = """#include <math.h>
+#include <stdint.h>
+void forward(const T* x, T* y, int64_t rows, int64_t cols) {
+  for (; rows--; x += cols, y += cols) {
+    T peak = FIRST, sum = 0;
+    for (int64_t i = 0; i < cols; ++i) peak = fmax(peak, x[i]);
+    for (int64_t i = 0; i < cols && i < MOST; ++i) sum += exp(x[i] - peak);
+    for (int64_t i = 0; i < cols; ++i) y[i] = exp(x[i] - peak) / sum;
+  }
+}
+"""
+
+
+@pytest.mark.parametrize(
+    ("flags", "more", "status"),
+    [
+        ("-DT=float -DFIRST=-INFINITY -DMOST=cols", "--shape=1x1024", 0),
+        ("-DT=float -DFIRST=0 -DMOST=cols", "--shape=1x1024", 1),
+        ("-DT=double -DFIRST=-INFINITY -DMOST=16384", "--dtype=f64", 1),
+    ],
+)
+def test_hard_rows_reach_a_one_row_shape_and_long_rows_reach_f64(prim, flags, more, status):
+    prim("check", "softmax", "--kernel", prim.write("k.c", SOFTMAX), "--cflags", flags, more, status=status)
