@@ -161,6 +161,11 @@ std::optional<Symptom> Assessment::explain(size_t output, int64_t index, double 
     if (problem_.excerpt && error > lenient)
       lenient += radii_allowed * std::fmax(get(Quantity::floor, output, index), 0);
     if (error <= lenient) return Symptom::floor;
+    // The gradient that is derived from a user's rule may cancel, which is no doing of the user's.
+    if (elementwise && problem_.order > 0 && !problem_.op.listed &&
+        error <= ruling.allowed + radii_allowed * get(Quantity::radius, output, index)) {
+      return Symptom::floor;
+    }
     if (!problem_.assumptions.intermediates &&
         error <= lenient + rounding_radii_allowed * rounding_radius(output, index)) {
       return Symptom::rounded;

@@ -61,6 +61,7 @@ class Runner {
 
   Arena arena;
   bool guarded = false;               // operands may be put right against a guard page
+  bool saves_result = false;          // a gradient pass takes the forward result after the op's inputs
   std::function<void()> before_call;  // may throw, to stop the run
 };
 
