@@ -33,8 +33,9 @@ void define_piecewise(Catalogue& ops) {
   ops.edit("hardtanh").vjp = [](Value x, Value dy, const Attributes& a) {
     return where((x <= a.number("min_val")) | (x >= a.number("max_val")), 0, dy);
   };
+  // The upper kink is placed as in the rule, where x + 3 may round to 6 from just below it.
   ops.edit("hardswish").vjp = [](Value x, Value dy) {
-    return where(x <= -3, 0, where(x < 3, dy * ((x + 1.5) / 3), dy));
+    return where(x <= -3, 0, where(x + 3 < 6, dy * ((x + 1.5) / 3), dy));
   };
 }
 

@@ -29,8 +29,9 @@ void define_partials(Catalogue& ops) {
   partials("mul", {{[](V g, V, V b, V) { return g * b; }}, {[](V g, V a, V, V) { return g * a; }}});
   partials("div", {{[](V g, V, V b, V) { return g / b; }}, {[](V g, V, V b, V y) { return -(y / b) * g; }}});
   partials("abs", {{[](V g, V x, V) { return where(x < 0, -g, where(x > 0, g, 0)); }}});
+  // Ordered comparisons, unlike an equality, mark a kink for the checker.
   partials("copysign",
-           {{[](V g, V a, V, V y) { return where(equal(a, 0), 0, where(equal(a, y), g, -g)); }}, {}});
+           {{[](V g, V a, V, V y) { return where((a <= 0) & (a >= 0), 0, where(equal(a, y), g, -g)); }}, {}});
   partials("sqrt", {{[](V g, V, V y) { return g / (2 * y); }}});
   partials("maximum", {{shared_at_tie, b_is_least}, {shared_at_tie, a_is_least}});
   partials("minimum", {{shared_at_tie, a_is_least}, {shared_at_tie, b_is_least}});
