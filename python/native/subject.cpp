@@ -27,6 +27,17 @@ std::string type_text(const Tensor& tensor) {
   return to_string(TensorType{tensor.dtype, Shape::of(tensor.sizes)});
 }
 
+// The checker fills outputs with a NaN of all ones to find those left unwritten, and frameworks make that
+// very NaN too. A Python function allocates its results itself, so it cannot have left ours unwritten.
+template <class Bits>
+void tell_nans_from_junk(const Tensor& output) {
+  if (!is_float(output.dtype) || size_of(output.dtype) != sizeof(Bits)) return;
+  auto* elements = static_cast<Bits*>(output.data);
+  for_each_offset(output.sizes, output.strides, [&](int64_t offset) {
+    if (elements[offset] == -1) elements[offset] = std::numeric_limits<Bits>::max();
+  });
+}
+
 void collect(const nb::list& results, const Call& call) {
   const char* kind = call.order == 0 ? "result" : "gradient";
   if (results.size() != call.outputs.size())
@@ -40,6 +51,9 @@ void collect(const nb::list& results, const Call& call) {
            got.dtype != wanted.dtype ? "dtype" : "shape", type_text(got), type_text(wanted));
     }
     copy_elements(got, wanted);
+    tell_nans_from_junk<int16_t>(wanted);
+    tell_nans_from_junk<int32_t>(wanted);
+    tell_nans_from_junk<int64_t>(wanted);
   }
 }
 

@@ -14,7 +14,7 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("stubs", help="print the stub file of primcheck.ops")
     audit = commands.add_parser("audit", help="check a framework's own kernels")
-    audit.add_argument("framework", choices=["torch", "jax", "paddle"])
+    audit.add_argument("framework", choices=list(_audit.DTYPES))
     audit.add_argument(
         "ops", nargs="*", metavar="OP", help="by default, every op that it shares with primcheck"
     )
@@ -33,7 +33,7 @@ def _run_audit(arguments: argparse.Namespace) -> int:
     files = [getattr(arguments, form) or Path(f"audit-{framework}.{form}") for form in ("json", "html")]
     for file in files:
         file.touch()  # so that a bad path is refused before the long part
-    dtypes = arguments.dtype or (["f32", "bf16"] if framework == "torch" else ["f32"])
+    dtypes = arguments.dtype or _audit.DTYPES[framework]
     reports = []
     for kernel in kernels:
         reports.append(_audit.audit(kernel, dtypes, arguments.grad, arguments.device))

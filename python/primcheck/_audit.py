@@ -18,6 +18,8 @@ _MODULES = {
     "paddle": {"paddle": "paddle", "F": "paddle.nn.functional"},
 }
 
+DTYPES = {"torch": ["f32", "bf16"], "jax": ["f32"], "paddle": ["f32"]}
+
 _ACTIVATIONS = "relu leaky_relu elu sigmoid silu mish softmax log_softmax softplus log_sigmoid gelu hardtanh"
 _FUNCTIONS = "tanh log log10 log2 log1p exp expm1 sqrt sin cos abs floor"
 _PAIRS = "add subtract multiply divide maximum minimum copysign"
@@ -25,7 +27,7 @@ _PAIRS = "add subtract multiply divide maximum minimum copysign"
 
 @dataclass(frozen=True)
 class Kernel:
-    """A framework's call for one op. It is text, so that the report shows just what ran."""
+    """A framework's call for one op. It is text, so that the audit can show just what ran."""
 
     framework: str
     op: str
@@ -37,7 +39,7 @@ class Kernel:
         function: Function = eval(
             f"lambda {', '.join(_core.declaration(self.op)['inputs'])}: {self.call}", scope
         )
-        function.__name__ = self.call
+        function.__name__ = self.framework
         return function
 
 

@@ -37,6 +37,7 @@ class Finding:
     count: int
     ranges: tuple[tuple[float, float], ...]
     sample: Sample | None
+    smallest_shape: tuple[int, ...] | None
     detail: str
     cause: str
     assumption: str
@@ -103,6 +104,7 @@ def _result(data: dict[str, Any]) -> Result:
             Finding,
             data | each,
             ranges=tuple((float(part["low"]), float(part["high"])) for part in each["ranges"]),
+            smallest_shape=None if each["smallest_shape"] is None else tuple(each["smallest_shape"]),
             sample=each["sample"] and _sample(each["sample"]),
         )
         for each in data["findings"]
