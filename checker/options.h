@@ -19,12 +19,12 @@ struct CheckOptions {
   std::optional<int> grad;              // the highest order; the subject must offer it
   std::vector<std::string> assume;      // see Assumptions
   bool exhaustive = false;
-  bool quick = false;  // every probe, but sweeps of thousands of values rather than millions
   bool strict = false;
   uint64_t seed = 0;
   int shard = 1;  // run part `shard` of `shards`
   int shards = 1;
   bool smoke = false;  // one ordinary call of each pass at each of the shapes, and no more
+  bool quick = false;  // every probe, but sweeps of thousands of values rather than millions
   // The most memory that the reference may take for one case of a traced op, beside the subject's operands.
   int64_t reference_bytes = int64_t{2} << 30;
 

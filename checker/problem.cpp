@@ -222,16 +222,14 @@ Graph Problem::derive(Quantity quantity) const {
       model.quadrature = quantity == Quantity::rounded;
       model.jumps = excerpt.has_value();
       if (!excerpt) break;
+      // A gradient from a saved result, as exp(x - logsumexp) is, errs as if x had been rounded again.
+      if (!model.quadrature) model.input_roundoff = model.roundoff;
       model.activation_floor = model.roundoff;
       return radius_graph(catalogue, decompose(catalogue, definition_), model);
     case Quantity::floor:
       return radius_graph(catalogue, decompose(catalogue, definition_),
                           {.quadrature = true, .activation_floor = floor_roundoffs * model.roundoff});
-    case Quantity::excess: {
-      Graph stored = excerpt->graph;
-      for (int level = 1; level <= order; ++level) stored = differentiated(stored);
-      return excess_graph(catalogue, stored);
-    }
+    case Quantity::excess: return excess_graph(catalogue, definition_, dtype);
     case Quantity::underflow: model = {.underflow = model.underflow}; break;
     case Quantity::conditioning: return conditioning_graph(catalogue, definition_);
     case Quantity::undecided:

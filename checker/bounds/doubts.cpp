@@ -40,11 +40,12 @@ Value Propagation::too_close(Value a, Value b) {
   if (!spread.exists()) return model_.ties_undecided && !model_.deep ? equal(a, b) : Value();
   // Strictly inside, so that an infinite value is not in doubt for having an infinite radius.
   const Value close = abs(a - b) < spread * model_.allowed;
-  return model_.ties_undecided ? close | equal(a, b) : close;
+  const bool whole = whole_.contains(a.id()) && whole_.contains(b.id());
+  return model_.ties_undecided && !whole ? close | equal(a, b) : close;
 }
 
 Value Propagation::crosses_integer(Value a) {
-  if (!radius(a).exists()) return {};
+  if (!radius(a).exists() || quotients_.contains(a.id())) return {};
   return floor(a - radius(a) * model_.allowed) < floor(a + radius(a) * model_.allowed);
 }
 

@@ -19,13 +19,22 @@ Propagation::Propagation(const Catalogue& catalogue, const Graph& graph, const E
   outputs = replay(builder, graph, inputs, [&](const Node& node, const Values& operands) {
     const Value result = stands_for[node.results[0]] = builder.emit(*node.op, operands, node.attributes)[0];
     const Step& step = steps.emplace_back(&node, operands, result);
-    if (is_float(result.dtype())) {
+    if (is(*node.op, Primitive::div) && whole_.contains(operands[0].id()) &&
+        whole_.contains(operands[1].id()))
+      quotients_.insert(result.id());
+    if (model.deep && computes_whole_numbers(step)) {
+      whole_.insert(result.id());
+      const bool is_read = is(*node.op, Primitive::constant) || is(*node.op, Primitive::broadcast);
+      radii_[result.id()] =
+          is_read && result.dtype() != DType::f64 ? radius_after(step) : whole_rounding(result);
+    } else if (is_float(result.dtype())) {
       radii_[result.id()] = radius_after(step);
     } else {
       doubts_[result.id()] = doubt_after(step);
     }
     if (model.deep && is(*node.op, Primitive::amax)) maxima_[result.id()] = steps.size() - 1;
-    if (is(*node.op, Primitive::broadcast) && maxima_.contains(operands[0].id()))
+    if ((is(*node.op, Primitive::broadcast) || is(*node.op, Primitive::reshape)) &&
+        maxima_.contains(operands[0].id()))
       maxima_[result.id()] = maxima_[operands[0].id()];
     if (origin != graph.origins.end() && origin->last == steps.size()) {
       const Node& composite = (origin++)->composite;
@@ -146,7 +155,11 @@ Value Propagation::of_product(const Step& step) {
   const double u = model_.sum_roundoff;
   // The operands may be cut rather than rounded. That is allowed once, or in quadrature eight times.
   const double cut = model_.matmul_roundoff * (model_.quadrature ? 8 : 4) / model_.allowed;
-  const Value relative = model_.quadrature ? (n + 1) * (u * u) + cut * cut : (2 + n / 8) * u + cut;
+  // Where results are rounded more coarsely than sums, an operand may be so too, once scaled; and a product
+  // may be regrouped through a rounded result, as attention's backward is through its output.
+  const double stored = model_.roundoff > u ? model_.roundoff : 0;
+  const Value relative = model_.quadrature ? (n + 1) * (u * u) + (cut * cut + stored * stored)
+                                           : (2 + n / 8) * u + (cut + stored);
   const Value through = plus(matmul(plus(error(a), size(a) * relative), plus(size(b), error(b))),
                              error(b).exists() ? matmul(size(a), error(b)) : Value());
   const Value terms = count_like(step.result, depth);
@@ -204,6 +217,33 @@ Value Propagation::through_partials(const Step& step) {
   return combined(terms);
 }
 
+// Whether the step makes whole numbers, as floats, of whole numbers that are not in doubt.
+bool Propagation::computes_whole_numbers(const Step& step) {
+  using enum Primitive;
+  const Op& op = *step.node->op;
+  if (!is_float(step.result.dtype())) return false;
+  if (is(op, constant)) {
+    const Real& number = step.node->attributes.get<Real>("value");
+    return number.is_double() && std::abs(number.to_double()) < 0x1p53 &&
+           number.to_double() == std::trunc(number.to_double());
+  }
+  if (is(op, floor) && quotients_.contains(step.operands[0].id())) return true;
+  const auto is_whole = [&](Value x) {
+    return is_float(x.dtype()) ? whole_.contains(x.id()) : !doubt(x).exists();
+  };
+  constexpr std::array closed{dimension,     iota,        add,     sub,       mul,   neg,
+                              abs,           floor,       maximum, minimum,   where, convert,
+                              stop_gradient, broadcast,   reshape, transpose, slice, pad,
+                              gather,        scatter_add, sum,     amax};
+  return std::ranges::count(closed, primitive_of(op)) != 0 && std::ranges::all_of(step.operands, is_whole);
+}
+
+// Whole numbers are exact as far as the digits go, and f64 has enough for any index.
+Value Propagation::whole_rounding(Value result) const {
+  if (model_.roundoff == 0 || result.dtype() == DType::f64) return {};
+  return where(abs(result) * model_.roundoff > 1, rounding(result, false), 0);
+}
+
 Value Propagation::radius_after(const Step& step) {
   const auto& [node, operands, result] = step;
   const Value a = operands.empty() ? Value() : operands[0];
@@ -217,9 +257,7 @@ Value Propagation::radius_after(const Step& step) {
                                                                                  : rounding(result, false);
     }
     case Primitive::dimension: return rounding(result, false);
-    // Whole numbers are exact as far as the digits go.
-    case Primitive::iota:
-      return model_.roundoff > 0 ? where(result * model_.roundoff > 1, rounding(result, false), 0) : Value();
+    case Primitive::iota: return whole_rounding(result);
     case Primitive::add:
     case Primitive::sub: return combined({radius(a), radius(operands[1]), rounding(result, false)});
     case Primitive::neg:

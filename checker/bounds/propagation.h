@@ -3,6 +3,7 @@
 #pragma once
 
 #include <unordered_map>
+#include <unordered_set>
 
 #include "prim/checker/bounds/radius.h"
 #include "prim/primitives/value.h"
@@ -54,13 +55,17 @@ class Propagation {
   Value unless_misplaced(const Step& step, Value radius);
   Value beyond_first_order(const Step& step);
   Value through_partials(const Step& step);
+  bool computes_whole_numbers(const Step& step);
+  Value whole_rounding(Value result) const;
   Value radius_after(const Step& step);
   void add_floor(const Op& composite, const Values& operands, Value result);
 
   ErrorModel model_;
   std::unordered_map<ValueId, Value> radii_;
   std::unordered_map<ValueId, Value> doubts_;
-  std::unordered_map<ValueId, size_t> maxima_;  // for an amax's result, and its broadcasts: its step
+  std::unordered_set<ValueId> whole_;           // floats that hold whole numbers, as indices and counts do
+  std::unordered_set<ValueId> quotients_;       // of two of those, which round to the right whole part
+  std::unordered_map<ValueId, size_t> maxima_;  // for an amax's result, and its views: its step
 };
 
 // A zero radius times an infinite slope, or the reverse, carries no error.

@@ -32,6 +32,22 @@ bool explain_sums(Finding& finding, const Diagnosis& diagnosis) {
   return true;
 }
 
+bool is_slight(const Sample& sample) {
+  return std::abs(sample.got - sample.exact) < 0.25 * std::abs(sample.exact);
+}
+
+// Frameworks add what they scatter straight into the result, in its own type.
+bool explain_scatter(Finding& finding, const Diagnosis& diagnosis) {
+  const Problem& problem = diagnosis.problem;
+  if (!problem.excerpt || size_of(problem.dtype) != 2 || problem.assumptions.accumulator ||
+      !uses(*problem.graph(Quantity::value), Primitive::scatter_add) || !diagnosis.failed(Probe::ordinary) ||
+      !is_slight(*finding.sample))
+    return false;
+  finding.cause = "what is sent to one index is summed in 16 bits";
+  finding.assumption = fmt::format("accumulator={}", name_of(problem.dtype));
+  return true;
+}
+
 std::string hard_row_cause(const Finding& finding, const Diagnosis& diagnosis, bool is_norm) {
   const double got = finding.sample->got;
   const char* wrong_shift = "exp overflows or underflows: what is taken off is not the row's maximum";
@@ -67,11 +83,12 @@ void explain_rows(Finding& finding, const Diagnosis& diagnosis) {
                                                  : diagnosis.problem.attributes.find("eps") != nullptr;
   const bool ordinary = diagnosis.failed(Probe::ordinary) || diagnosis.failed(Probe::unit_cotangent) ||
                         diagnosis.failed(Probe::shapes);
-  if (explain_sums(finding, diagnosis)) return;
+  if (explain_sums(finding, diagnosis) || explain_scatter(finding, diagnosis)) return;
   // Beside large values eps is nothing, so a fault that spares them is in eps.
   if (is_norm && diagnosis.failed(Probe::small_variance) && !diagnosis.failed(Probe::large_values)) {
     finding.cause = "eps is ignored, has another value, or is added outside the root";
-  } else if (diagnosis.needs_unit_cotangent()) {
+  } else if (diagnosis.needs_unit_cotangent() && !(diagnosis.problem.excerpt && is_slight(*finding.sample))) {
+    // An excerpt's unit cotangents have the looser bound, under which a slight error hides.
     finding.cause = cotangent_cause;
   } else if (ordinary) {
     finding.cause = formula_cause(finding, diagnosis);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <unordered_set>
 
 #include "prim/primitives/value.h"
 
@@ -42,17 +43,24 @@ Graph retyped(const Catalogue& catalogue, const Graph& graph, const Retype& rety
   return std::move(builder).finish(outputs);
 }
 
-Graph excess_graph(const Catalogue& catalogue, const Graph& graph) {
+Graph excess_graph(const Catalogue& catalogue, const Graph& graph, DType stored) {
+  const double squarable = std::sqrt(format_of(compute_type(stored)).largest) / 16;
   Builder builder(catalogue);
   Value excess = full(builder, {DType::f64, {1}}, 0);
+  std::unordered_set<ValueId> of_squares;
   replay(builder, graph, builder.inputs_like(graph), [&](const Node& node, const Values& operands) {
-    const Values results = builder.emit(*node.op, operands, node.attributes);
-    if (operands.empty() || is(*node.op, Primitive::broadcast)) return results;
+    const Op& op = *node.op;
+    const Values results = builder.emit(op, operands, node.attributes);
+    const bool is_square = is(op, Primitive::mul) && operands[0].is(operands[1]);
+    const bool wide =
+        !is(op, Primitive::matmul) &&
+        (is_square || std::ranges::any_of(operands, [&](Value x) { return of_squares.contains(x.id()); }));
     for (const Value result : results) {
-      if (!is_float(result.dtype())) continue;
-      const double limit = std::min(format_of(result.dtype()).largest,
-                                    std::sqrt(format_of(compute_type(result.dtype())).largest) / 16);
-      const Value all = reshape(convert(result, DType::f64), {result.shape().count()});
+      if (wide) of_squares.insert(result.id());
+      if (operands.empty() || is(op, Primitive::broadcast) || !is_float(result.dtype())) continue;
+      Value all = reshape(convert(result, DType::f64), {result.shape().count()});
+      if (is(op, Primitive::sum) || is(op, Primitive::matmul)) all = abs(all);
+      const double limit = wide ? squarable : std::min(format_of(stored).largest, squarable);
       excess = max(excess, amax(where(all < HUGE_VAL, all, 0), {0}) / limit);
     }
     return results;

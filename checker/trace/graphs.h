@@ -15,8 +15,9 @@ using Retype = std::function<DType(DType)>;
 Values replay_retyped(const Graph& graph, const Values& inputs, const Retype& retype, bool flat = false);
 Graph retyped(const Catalogue& catalogue, const Graph& graph, const Retype& retype);
 
-// One number, which is above 1 if a value that the graph computes is too large for its dtype, or so large
-// that its square would be. Values far below zero do not count, since masks are made of them.
-Graph excess_graph(const Catalogue& catalogue, const Graph& graph);
+// One number, which is above 1 if a value that the graph computes is too large for `stored`, or so large that
+// its square would be too large to compute. An honest kernel keeps squares, and what it makes of them, in the
+// compute type. Values far below zero count only as sums, since masks are made of them.
+Graph excess_graph(const Catalogue& catalogue, const Graph& graph, DType stored);
 
 }  // namespace prim

@@ -11,13 +11,17 @@
 namespace prim {
 namespace {
 
-DType as_f32(DType dtype) { return is_float(dtype) ? DType::f32 : dtype; }
+// A graph in narrower types keeps its f64 values, which may be indices.
+Graph in_f32(const Problem& problem) {
+  return retyped(problem.catalogue, problem.excerpt->graph,
+                 [&](DType dtype) { return dtype == problem.dtype ? DType::f32 : compute_type(dtype); });
+}
 
 // Runs one graph in f32 and in doubles.
 class Gauge {
  public:
   explicit Gauge(const Problem& problem)
-      : graph_(retyped(problem.catalogue, problem.excerpt->graph, as_f32)),
+      : graph_(in_f32(problem)),
         executable_(prepare(problem.catalogue, graph_, Executor(Via::decomposed, Device::cpu))),
         reference_(problem.forward_graph(), double_bits) {}
 
@@ -26,7 +30,8 @@ class Gauge {
     const double u = format_of(DType::f32).unit_roundoff;
     std::vector<Tensor> moved;
     for (Tensor& input : inputs) {
-      if (input.dtype != as_f32(input.dtype)) input = Tensor::of(DType::f32, input.sizes, input.values());
+      const DType dtype = graph_.types[graph_.inputs[moved.size()]].dtype;
+      if (input.dtype != dtype) input = Tensor::of(dtype, input.sizes, input.values());
       const bool moves = is_float(input.dtype) && by_rows[moved.size()];
       moved.push_back(!moves ? input : generate({.dtype = DType::f64}, input.sizes, [&](int64_t i) {
         return load_element(input.dtype, input.address(i)) * (1 + u * random.sign());

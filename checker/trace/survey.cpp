@@ -86,7 +86,7 @@ std::vector<std::optional<IndexUse>> index_uses(const Graph& graph) {
   std::vector<std::optional<IndexUse>> found(graph.types.size());
   const auto offer = [&](ValueId id, const std::optional<IndexUse>& use) {
     const DType dtype = graph.types[id].dtype;
-    if (!use || is_float(dtype) || dtype == DType::boolean) return;
+    if (!use || dtype == DType::boolean) return;
     const IndexUse known = found[id].value_or(*use);
     const int64_t most = size_of(dtype) == 1 ? INT8_MAX + 1 : INT64_MAX;
     found[id] = {std::min({known.limit, use->limit, most}), known.scatters || use->scatters};
@@ -118,7 +118,8 @@ std::vector<std::optional<IndexUse>> index_uses(const Graph& graph) {
     }
   }
   std::vector<std::optional<IndexUse>> of_inputs;
-  for (const ValueId input : graph.inputs) of_inputs.push_back(found[input]);
+  for (const ValueId input : graph.inputs)
+    of_inputs.push_back(is_float(graph.types[input].dtype) ? std::nullopt : found[input]);
   return of_inputs;
 }
 

@@ -187,6 +187,18 @@ TEST_CASE("masked attention passes, and fails without its shift or its mask", "[
   require_verdict(compare(unmasked, attention, inputs), Verdict::fail);
 }
 
+TEST_CASE("a mask that is computed from positions is never in doubt", "[traced]") {
+  const auto blocks = [](double length) {
+    return [length](V x) {
+      const TensorType type{DType::f64, x.shape()};
+      const V ahead = floor(iota(x.builder(), type, 1) / length) - floor(iota(x.builder(), type, 0) / length);
+      return call("softmax", {where(ahead <= 0, x, -HUGE_VAL)});
+    };
+  };
+  require_verdict(compare(blocks(3), blocks(3), {normal({12, 12})}), Verdict::pass);
+  require_verdict(compare(blocks(4), blocks(3), {normal({12, 12})}), Verdict::fail);
+}
+
 TEST_CASE("labels are drawn from the whole range that their gather allows", "[traced]") {
   const Tensors inputs{normal({30, 50}),
                        drawn(DType::i64, {30, 1}, [](Random& random) { return random.below(3); })};
@@ -228,7 +240,7 @@ TEST_CASE("a tie for a maximum may be broken in any way", "[traced]") {
   const auto first_wins = [](V x) {
     const V place = iota(x.builder(), x.type(), -1);
     const V first = -amax(where(equal(x, amax(x, {-1})), -place, -9), {-1});
-    return gather(x, -1, convert(first, DType::i64)) * 3;
+    return gather(x, -1, convert(first, DType::i64)) * 3 + stop_gradient(amax(x, {-1})) * 0;
   };
   require_verdict(compare(first_wins, pooled, {normal({24, 10})}), Verdict::pass);
 }
