@@ -1,6 +1,7 @@
 // The inputs that the checker tries, and the ways in which it hands them to a subject.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <optional>
 
@@ -42,6 +43,17 @@ struct Trial {
     return position == Position::shifted && shifted_alone.value_or(operand) == operand;
   }
 };
+
+// Cuts `count` elements, which repeat `period` others from element `phase` on, into stretches that do not
+// wrap. Calls visit(first of the count, first of the period, length) for each.
+template <class Visit>
+void for_each_repeat(int64_t count, int64_t period, int64_t phase, Visit visit) {
+  for (int64_t done = 0; done < count; phase = 0) {
+    const int64_t length = std::min(count - done, period - phase);
+    visit(done, phase, length);
+    done += length;
+  }
+}
 
 struct Case {
   std::vector<Tensor> inputs;  // contiguous, on the host

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <cstring>
 
 #include "prim/checker/cases/values.h"
 
@@ -40,6 +41,21 @@ Sweep over_hard_places(DType dtype) {
 
 bool is_large(const std::vector<Trial>& trials) {
   return !trials.empty() && element_count(trials[0].shape) > 1 << 20;
+}
+
+// Typical values to go beside the swept ones. A few thousand, repeated, serve as well as fresh ones.
+std::vector<Tensor> companions(const Problem& problem, int64_t length, Random& random) {
+  const int64_t period = std::min<int64_t>(length, 4099);
+  std::vector<Tensor> inputs =
+      typical_inputs(problem, std::vector(problem.op.inputs.size(), Extents{period}), random, 2);
+  for (Tensor& input : inputs) {
+    const Tensor whole = Tensor::empty(input.dtype, {length});
+    for_each_repeat(length, period, 0, [&](int64_t at, int64_t from, int64_t count) {
+      std::memcpy(whole.address(at), input.address(from), count * size_of(input.dtype));
+    });
+    input = whole;
+  }
+  return inputs;
 }
 
 class Sweeps {
@@ -101,8 +117,7 @@ class Sweeps {
       // Cotangents need not differ from piece to piece, and are the larger part of the work of generating.
       auto kept = std::make_shared<std::vector<Tensor>>();
       const auto make = [=, problem = problem_](const Extents& shape, Random& random, int64_t piece) {
-        if (piece == 0)
-          *kept = typical_inputs(*problem, std::vector(problem->op.inputs.size(), shape), random, 2);
+        if (piece == 0) *kept = companions(*problem, shape[0], random);
         Case result{piece + 1 == pieces ? std::exchange(*kept, {}) : *kept, {}, trials};
         for (const size_t port : swept) {
           result.inputs[port] = generate(problem->inputs[port], shape, [&](int64_t i) {

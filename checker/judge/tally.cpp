@@ -12,7 +12,7 @@ constexpr std::array<std::pair<int, int>, 4> zones{{{1, 32}, {8, 128}, {64, 640}
 constexpr int bins_each_way = 32 + 12 + 8 + 7;
 constexpr int zero_bin = bin_count / 2 - 1;
 
-int outward_bin(int quarters) {
+constexpr int outward_bin(int quarters) {
   int bin = 0;
   int from = 0;
   for (const auto& [width, until] : zones) {
@@ -22,14 +22,23 @@ int outward_bin(int quarters) {
   return bin;
 }
 
+// Bins from zero's, by a double's exponent and its next two bits. A table, since every swept input is looked
+// up.
+constexpr auto magnitude_bins = [] {
+  std::array<uint8_t, 2048 << 2> bins{};
+  for (size_t i = 0; i < bins.size(); ++i) {
+    const int quarters = static_cast<int>(i) - (1023 << 2);
+    bins[i] = bins_each_way + 1 + (quarters < 0 ? -1 - outward_bin(-quarters - 1) : outward_bin(quarters));
+  }
+  return bins;
+}();
+
 }  // namespace
 
 int bin_of(double x) {
   if (std::isnan(x)) return bin_count - 1;
   if (x == 0) return zero_bin;
-  const int quarters = static_cast<int>(std::bit_cast<uint64_t>(std::abs(x)) >> 50) - (1023 << 2);
-  const int magnitude =
-      bins_each_way + 1 + (quarters < 0 ? -1 - outward_bin(-quarters - 1) : outward_bin(quarters));
+  const int magnitude = magnitude_bins[std::bit_cast<uint64_t>(std::abs(x)) >> 50];
   return zero_bin + (x < 0 ? -magnitude : magnitude);
 }
 

@@ -30,15 +30,4 @@ bool is_junk(const Tensor& output, int64_t index, const Trial& trial);
 // What is unusual about the trial's layout, such as "x transposed". Empty if nothing is.
 std::string layout_of(const Problem& problem, const Trial& trial);
 
-// Cuts `count` elements, which repeat `period` others from element `phase` on, into stretches that do not
-// wrap. Calls visit(first of the count, first of the period, length) for each.
-template <class Visit>
-void for_each_repeat(int64_t count, int64_t period, int64_t phase, Visit visit) {
-  for (int64_t done = 0; done < count; phase = 0) {
-    const int64_t length = std::min(count - done, period - phase);
-    visit(done, phase, length);
-    done += length;
-  }
-}
-
 }  // namespace prim

@@ -174,7 +174,8 @@ def test_a_saved_result_is_an_operand_like_the_others(prim):
 
 def elementwise(formula, slope=None):
     text = "#include <math.h>\n#include <stdint.h>\n"
-    text += f"void forward(const float* p, float* y, int64_t n) {{ while (n--) {{ float x = p[n]; y[n] = {formula}; }} }}\n"
+    text += "void forward(const float* p, float* y, int64_t n) {\n"
+    text += f"  while (n--) {{ float x = p[n]; y[n] = {formula}; }}\n}}\n"
     if slope:
         text += "void backward(const float* p, const float* dy, float* dx, int64_t n) {\n"
         text += f"  while (n--) {{ float x = p[n]; dx[n] = dy[n] * ({slope}); }}\n}}\n"
