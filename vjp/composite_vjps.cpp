@@ -89,8 +89,9 @@ void define_row_ops(Catalogue& ops) {
     const Value y = call("softmax", {x}, a);
     return y * (dy - sum(dy * y, {a.integer("dim")}));
   };
+  // From the result, as kernels that save it do, so that the bound allows for its rounding.
   ops.edit("log_softmax").vjp = [](Value x, Value dy, const Attributes& a) {
-    return dy - call("softmax", {x}, a) * sum(dy, {a.integer("dim")});
+    return dy - exp(call("log_softmax", {x}, a)) * sum(dy, {a.integer("dim")});
   };
 }
 
