@@ -67,7 +67,8 @@ Problem::Problem(const Catalogue& catalogue, const Op& op, const Attributes& giv
   definition_ = graph_of(catalogue, op, signature(op, compute_type(dtype), sizes), attributes);
   const auto stored = [&](ValueId id) {
     const DType computed = definition_.types[id].dtype;
-    return computed == compute_type(dtype) ? dtype : computed;
+    const bool has_own_dtypes = op.traced && op.form == Form::general;
+    return computed == compute_type(dtype) && !has_own_dtypes ? dtype : computed;
   };
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     const Input& input = op.inputs[i];

@@ -78,10 +78,12 @@ class Sweeps {
     if (problem_->order > 1) count /= dtype == DType::f64 ? 4 : 16;
     if (!single) count /= 4;
     if (!effort_.shapes.empty()) {
-      // A small shape makes for many calls.
+      // A small shape makes for many calls, and a framework's are slow.
       const auto each =
           static_cast<uint64_t>(std::clamp<int64_t>(element_count(effort_.shapes[0]), 1, count));
-      count = std::min(count, static_cast<int64_t>(std::bit_floor(each)) * 4096);
+      const auto per_call = static_cast<int64_t>(std::bit_floor(each));
+      count = std::min(count, per_call * 4096);
+      if (!effort_.exhaustive) count = std::min(count, std::max<int64_t>(per_call * 64, 1 << 17));
     }
 
     for (const size_t port : floats_) {

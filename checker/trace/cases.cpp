@@ -16,6 +16,8 @@ namespace {
 constexpr double most_for_whole_example = 4e6;
 constexpr double most_for_whole_redraw = 1e8;
 constexpr double most_for_hard_cases = 1e8;
+// What it takes to draw an element, or to rule on one, on the same scale.
+constexpr double cost_per_operand = 8;
 
 // More than any kind of hard row has varieties, and a prime, so that no wrong row offset is likely to land on
 // the right values.
@@ -39,6 +41,15 @@ struct Recipe {
   std::function<std::vector<Trial>(const Problem&, const Extents&)> trials =
       [](const Problem&, const Extents& shape) { return std::vector<Trial>{{shape}}; };
 };
+
+// In one call.
+double operand_elements(const Problem& problem) {
+  double count = 0;
+  for (const auto* ports : {&problem.inputs, &problem.outputs}) {
+    for (const Port& port : *ports) count += static_cast<double>(element_count(port.sizes));
+  }
+  return count;
+}
 
 int64_t reference_bytes(const Problem& problem) {
   constexpr int64_t per_mpfr_number = 48;
@@ -230,7 +241,10 @@ struct TracedCases::Shared : std::enable_shared_from_this<Shared> {
     const auto part = fitting_problem(small, order);
     const auto whole = small.is_whole() ? part : problem_of(whole_excerpt(*op.traced), order);
     const auto within = [&](double cost) {
-      return whole->cost <= cost && reference_bytes(*whole) <= effort.reference_bytes ? whole : part;
+      return whole->cost + cost_per_operand * operand_elements(*whole) <= cost &&
+                     reference_bytes(*whole) <= effort.reference_bytes
+                 ? whole
+                 : part;
     };
     jobs.push_back(job(within(most_for_whole_example), Probe::shapes,
                        {.source = Recipe::example, .trials = [](const Problem&, const Extents& shape) {
@@ -266,8 +280,7 @@ struct TracedCases::Shared : std::enable_shared_from_this<Shared> {
     }
     if (targets.size() < 2 || order > 1 || !effort.dense) return;
 
-    double cost = problem->cost;
-    for (const Port& port : problem->inputs) cost += static_cast<double>(element_count(port.sizes));
+    const double cost = problem->cost + operand_elements(*problem);
     double spent = 0;
     for (const size_t target : targets) {
       spent += cost * static_cast<double>(kinds.size());
