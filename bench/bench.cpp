@@ -12,6 +12,7 @@
 #include "prim/bench/rounds.h"
 #include "prim/checker/request.h"
 #include "prim/checker/rules/verify_rule.h"
+#include "prim/checker/trace/graphs.h"
 #include "prim/kernels/cpu/parallel.h"
 #include "prim/kernels/device.h"
 #include "prim/kernels/kernel.h"
@@ -70,7 +71,8 @@ std::vector<const Op*> ops_to_time(const Catalogue& catalogue, const std::vector
   if (names.empty())
     std::erase_if(ops, [](const Op* op) { return op->is_primitive() || op->form == Form::general; });
   for (const Op* op : ops) {
-    if (op->form == Form::general) fail("{} cannot be timed: only elementwise and row ops can", op->name);
+    if (op->form == Form::general && !op->traced)
+      fail("{} cannot be timed: only elementwise and row ops can", op->name);
   }
   return ops;
 }
@@ -83,13 +85,16 @@ std::vector<Pass> plan_passes(const Catalogue& catalogue, std::span<const Subjec
   std::vector<Pass> passes;
   for (size_t place = 0; place < ops.size(); ++place) {
     const Op& op = *ops[place];
-    for (const DType dtype : chosen(options.dtypes, {DType::f32})) {
+    // A traced op has the shapes and the dtype that it was traced with.
+    for (const DType dtype :
+         op.traced ? std::vector{checked_dtype(*op.traced)} : chosen(options.dtypes, {DType::f32})) {
       format_of(dtype);
-      for (const Extents& shape : chosen(options.shapes, {{256, 1024}, {16384, 1024}})) {
+      for (const Extents& shape : op.traced ? std::vector{op.examples[0].shapes[0]}
+                                            : chosen(options.shapes, {{256, 1024}, {16384, 1024}})) {
         if (element_count(shape) == 0)
           fail("shape {} is empty, so there is nothing to time", to_string(shape));
         for (int order = 0; order <= (is_differentiable(op) ? 1 : 0); ++order) {
-          Pass pass{.shapes = input_shapes(op, given[place], shape)};
+          Pass pass{.shapes = op.traced ? op.examples[0].shapes : input_shapes(op, given[place], shape)};
           for (size_t i = 0; i < subjects.size(); ++i) {
             if (order <= subjects[i].highest_order && (!subjects[i].covers || subjects[i].covers(op)))
               pass.subjects.push_back(i);

@@ -78,6 +78,13 @@ class Request {
 
   std::string bench(nb::handle adapter, const std::string& device) const {
     std::vector<Subject> subjects = builtin_subjects(catalogue_, parse_device(device));
+    // Ours give every float input's gradient, which would be other work than the function's.
+    const auto left_out = [](const Input& input) {
+      return !input.differentiable && is_float(input.dtype.value_or(DType::f32)) && !input.boolean;
+    };
+    if (std::ranges::any_of(op_->inputs, left_out)) {
+      for (Subject& subject : subjects) subject.highest_order = 0;
+    }
     subjects.insert(subjects.begin(), python_subject(adapter, specimen_))->device = parse_device(device);
     const BenchOptions options{.ops = options_.ops,
                                .dtypes = options_.dtypes,

@@ -46,6 +46,23 @@ def test_a_block_with_a_one_pass_variance_fails():
     assert report.results[0].verdict == "fail"
 
 
+def test_a_block_is_timed_at_its_examples_shapes():
+    timings = pc.bench(block, **BLOCK).timings
+    assert {(t.subject, t.pass_name, t.shape) for t in timings} == {
+        (subject, name, (32, 256)) for subject in ("block", "decomposed") for name in ("forward", "backward")
+    }
+
+
+def test_mixed_dtypes_and_a_frozen_input_are_checked_and_timed():
+    def scaled(x, weight):
+        return (x.float() * weight).to(x.dtype)
+
+    options = {"reference": scaled, "example_inputs": (normal(4, 8).bfloat16().requires_grad_(), normal(8))}
+    pc.assert_correct(scaled, **options)
+    timings = pc.bench(scaled, **options).timings
+    assert [t.pass_name for t in timings if t.subject == "scaled"] == ["forward", "backward"]
+
+
 def updates_in_place(x, w):
     y = x.clone()
     y.view(-1).mul_(2)

@@ -210,3 +210,5 @@ def test_a_reference_in_ops_judges_several_inputs_and_outputs():
     options = {"reference": reference, "example_inputs": (x, w, random.random((4, 8)) < 0.7, 0.5)}
     pc.assert_correct(sound, **options)
     assert "wrong_value" in symptoms(pc.check(drops_a_term, **options))
+    timings = pc.bench(sound, **options).timings
+    assert [(t.pass_name, t.shape) for t in timings if t.subject == "sound"] == [("forward", (4, 16))]
