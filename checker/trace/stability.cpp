@@ -6,7 +6,6 @@
 #include "prim/checker/cases/values.h"
 #include "prim/checker/trace/cases.h"
 #include "prim/checker/trace/graphs.h"
-#include "prim/checker/trace/survey.h"
 
 namespace prim {
 namespace {
@@ -75,14 +74,6 @@ class Gauge {
   Reference reference_;
 };
 
-// The executor has no integer arithmetic.
-bool is_executable(const Graph& graph) {
-  return std::ranges::all_of(graph.nodes, [&](const Node& node) {
-    return node.op->form != Form::elementwise || is(*node.op, Primitive::where) ||
-           is_float(graph.types[node.operands[0]].dtype);
-  });
-}
-
 }  // namespace
 
 Result check_traced_stability(std::vector<Job> forward, Random random) {
@@ -91,15 +82,18 @@ Result check_traced_stability(std::vector<Job> forward, Random random) {
   std::erase_if(forward, [&](const Job& job) { return !telling.contains(job.probe); });
   if (forward.empty()) return result;
   const Problem& problem = *forward[0].problem;
-  if (!is_executable(*problem.forward_graph())) {
-    result.notes.emplace_back("the stability of a reference that computes with integers is not checked");
-    return result;
-  }
   Gauge gauge(problem);
   for (Job& job : forward) {
     job.seed = random.bits();
     const Case made = job.made(job.shape);
-    const double multiple = gauge.excess_error(made.inputs, problem.excerpt->by_rows, random);
+    double multiple = 0;
+    try {
+      multiple = gauge.excess_error(made.inputs, problem.excerpt->by_rows, random);
+    } catch (const Error& refusal) {
+      // The executor has no integer arithmetic, which is no reason to leave the subject unchecked.
+      result.notes.push_back(fmt::format("the reference's stability was not checked: {}", refusal.what()));
+      break;
+    }
     result.inputs_checked += made.inputs[0].count();
     if (multiple <= problem.op.contract.stability) continue;
     const bool overflows = std::isinf(multiple);

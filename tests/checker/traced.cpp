@@ -212,6 +212,18 @@ TEST_CASE("labels are drawn from the whole range that their gather allows", "[tr
   require_verdict(compare(misses_last, loss, inputs), Verdict::fail);
 }
 
+TEST_CASE("a reference may compute with integers that the executor cannot", "[traced]") {
+  const Tensors inputs{normal({6, 9}),
+                       drawn(DType::i64, {6, 4}, [](Random& random) { return random.below(8); })};
+  const auto next = [](V x, V index) { return gather(x, 1, index + 1); };
+  const auto through_floats = [](V x, V index) {
+    return gather(x, 1, convert(convert(index, DType::f32) + 1, DType::i64));
+  };
+  const Report report = compare(through_floats, next, inputs);
+  require_verdict(report, Verdict::pass);
+  CHECK_THAT(report.rules.at(0).notes.at(0), mentions("stability was not checked"));
+}
+
 TEST_CASE("each output is judged, and only the gradients that are asked for", "[traced]") {
   const Tensors inputs{normal({20, 33}), normal({33}, DType::f64)};
   const auto both = [](double eps) {
