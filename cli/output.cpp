@@ -28,8 +28,7 @@ void Outputs::add(const std::string& path, std::function<std::string()> text) {
 
 void Outputs::write(const std::function<std::string(bool colour)>& for_people) const {
   const auto piped = std::ranges::find_if(files_, [](const auto& file) { return file.first == "-"; });
-  const bool colour =
-      isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;  // NOLINT(concurrency-mt-unsafe)
+  const bool colour = isatty(STDOUT_FILENO) != 0 && std::getenv("NO_COLOR") == nullptr;
   // The files come first, since a closed pipe ends the process; the terminal is not denied its report if they
   // fail.
   const auto print = [&] { fmt::print("{}", piped == files_.end() ? for_people(colour) : piped->second()); };

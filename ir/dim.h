@@ -15,8 +15,8 @@ using Bindings = std::map<std::string, int64_t, std::less<>>;
 // Kept as a polynomial in canonical form, so that n + m equals m + n and (b * s) / s equals b.
 class Dim {
  public:
-  Dim(int64_t value)
-      : constant_(value) {}  // NOLINT(google-explicit-constructor): sizes are written as numbers
+  // NOLINTNEXTLINE(google-explicit-constructor): sizes are written as numbers
+  Dim(int64_t value) : constant_(value) {}
   static Dim symbol(std::string name);
 
   std::optional<int64_t> as_constant() const;

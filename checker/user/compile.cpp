@@ -19,8 +19,7 @@ namespace fs = std::filesystem;
 
 void append_words(std::vector<std::string>& words, const std::string& text, std::string_view what) {
   wordexp_t split;
-  if (wordexp(text.c_str(), &split, WRDE_NOCMD) !=
-      0) {  // NOLINT(concurrency-mt-unsafe): before any worker starts
+  if (wordexp(text.c_str(), &split, WRDE_NOCMD) != 0) {
     fail("{} cannot be split into words: {}; balance its quotes, and put any of |&;<>(){{}}` inside them",
          what, prim::quoted(text));
   }
@@ -70,8 +69,7 @@ Compiled compile(const std::string& source, Language language, const std::string
                                                  {"CXX", "c++", "-O2 -shared -fPIC -std=gnu++20"},
                                                  {"NVCC", "nvcc", "-O2 -shared -Xcompiler=-fPIC"}}};
   const Toolchain& toolchain = toolchains.at(static_cast<size_t>(language));
-  const char* chosen =
-      std::getenv(toolchain.variable);  // NOLINT(concurrency-mt-unsafe): before any worker starts
+  const char* chosen = std::getenv(toolchain.variable);
   std::vector<std::string> command;
   append_words(command, chosen != nullptr && !trim(chosen).empty() ? chosen : toolchain.compiler,
                toolchain.variable);

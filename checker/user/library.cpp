@@ -113,7 +113,7 @@ void* find_function(void* handle, const std::string& name, const LibrarySpec& sp
 Library load_library(const LibrarySpec& spec) {
   void* handle = dlopen(spec.path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle == nullptr) {
-    std::string_view reason = dlerror();  // NOLINT(concurrency-mt-unsafe): glibc keeps it per thread
+    std::string_view reason = dlerror();
     if (reason.starts_with(spec.path + ": ")) reason.remove_prefix(spec.path.size() + 2);
     fail("{}: cannot be loaded as a shared library: {}", spec.shown_as, reason);
   }
