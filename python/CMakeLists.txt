@@ -6,6 +6,8 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(prim_python NOMINSIZE NB_SUPPRESS_WARNINGS
   native/arrays.cpp native/checking.cpp native/module.cpp native/ops.cpp native/subject.cpp native/symbolic.cpp)
 prim_compile_options(prim_python)
+# The linter reads the compile commands, and nanobind's own sources are not for it.
+set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_link_libraries(prim_python PRIVATE prim::bench)
 target_compile_definitions(prim_python PRIVATE PRIM_VERSION="${PROJECT_VERSION}")
 # Frameworks bring their own copies of Eigen and fmt, which must neither replace ours nor be replaced by them.

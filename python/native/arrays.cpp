@@ -146,14 +146,14 @@ Managed* manage(const Tensor& source) {
     Tensor tensor;
     Managed managed{};
   };
-  auto* held = new Held{source};
-  Tensor& tensor = held->tensor;
+  auto* held = new Held;
+  Tensor& tensor = held->tensor = source;
   Managed& managed = held->managed;
   if constexpr (std::is_same_v<Managed, dlpack::Versioned>) managed.major = dlpack::major_version;
   managed.context = held;
   managed.deleter = [](Managed* self) { delete static_cast<Held*>(self->context); };
   managed.view = {tensor.data,
-                  {tensor.device == Device::cpu ? dlpack::cpu : dlpack::cuda, 0},
+                  {source.device == Device::cpu ? dlpack::cpu : dlpack::cuda, 0},
                   static_cast<int32_t>(tensor.sizes.size()),
                   {spelling_of(tensor.dtype).code, static_cast<uint8_t>(8 * size_of(tensor.dtype)), 1},
                   tensor.sizes.begin(),

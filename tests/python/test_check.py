@@ -4,6 +4,7 @@ import gc
 import json
 import os
 import pickle
+import signal
 import threading
 import time
 
@@ -139,7 +140,10 @@ def test_inputs_stay_readable_after_the_check():
     assert sum(len(x.tobytes()) for x in kept) == sum(x.nbytes for x in kept) > 0
 
 
-def test_another_thread_runs_meanwhile_and_can_interrupt():
+def test_another_thread_runs_meanwhile_and_can_interrupt(request):
+    # A job that a shell put in the background starts with SIGINT ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, before))
     timer = threading.Timer(0.05, _thread.interrupt_main)
     timer.start()
     start = time.monotonic()
