@@ -223,7 +223,13 @@ class Cases {
     const bool own_shapes = effort_.shapes.empty();
     const Extents shape = own_shapes ? Extents{3, 5, 41} : effort_.shapes[0];
     add_trials(Probe::layouts, layout_trials(*problem_, shape), !own_shapes);
-    add_trials(Probe::aliases, alias_trials(*problem_, shape), !own_shapes);
+    // A tail that does some elements again is wrong in place only, and only where the op changes them.
+    std::vector<Trial> in_place = alias_trials(*problem_, shape);
+    for (const int64_t size : {3, 9, 13, 17, 25, 33, 65, 129, 257, 1025, 4097}) {
+      if (own_shapes && problem_->order <= 1)
+        std::ranges::copy(alias_trials(*problem_, {size}), std::back_inserter(in_place));
+    }
+    add_trials(Probe::aliases, in_place, !own_shapes);
     for (size_t port = 0; port < problem_->inputs.size(); ++port) {
       add(
           Probe::layouts,

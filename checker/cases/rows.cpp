@@ -182,7 +182,7 @@ class RowCases {
   void add_layouts() {
     add(Probe::layouts, 5, 19, {.trials = layout_trials});
     if (problem_->order > 1) return;
-    add(Probe::aliases, 5, 70, {.trials = alias_trials});
+    for (const int64_t length : {9, 70, 257}) add(Probe::aliases, 5, length, {.trials = alias_trials});
     const auto repeated = [](int count) {
       return Recipe{
           .trials = [count](const Problem&, const Extents& shape) { return repeat_trials(shape, count); }};

@@ -12,7 +12,7 @@ namespace {
 
 // Checks a relu that is wrong from 100 up and, if `worse`, also from -2 to -1.
 Report check_faulty_relu(uint64_t seed, bool worse = false, int shard = 1, int shards = 1) {
-  const Callable relu = [=](const Call& call) {
+  Callable relu = [=](const Call& call) {
     const auto* x = static_cast<const float*>(call.inputs[0].data);
     auto* y = static_cast<float*>(call.outputs[0].data);
     for (int64_t i = 0, count = call.inputs[0].count(); i < count; ++i)

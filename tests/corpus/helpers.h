@@ -21,10 +21,11 @@ struct bf16 {
   uint16_t bits;
 
   bf16() = default;
-  bf16(float value) {
+  bf16(float value) {  // NOLINT(google-explicit-constructor): it stands in for a built-in float type
     const auto wide = std::bit_cast<uint32_t>(value);
     bits = isnan(value) ? 0x7fc0 : (wide + 0x7fff + (wide >> 16 & 1)) >> 16;
   }
+  // NOLINTNEXTLINE(google-explicit-constructor)
   operator float() const { return std::bit_cast<float>(uint32_t{bits} << 16); }
 };
 
