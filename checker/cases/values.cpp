@@ -7,6 +7,25 @@
 #include "prim/checker/bounds/radius.h"
 
 namespace prim {
+namespace {
+
+// A higher derivative by several inputs is a sum of terms, one for each choice of cotangents. Where two of
+// them cancel, the sum's conditioning no longer bounds the error of either, so each element is given one
+// term.
+void keep_one_cotangent_per_level(const Problem& problem, std::vector<Tensor>& inputs, Random& random) {
+  for (int level = 2; level <= problem.order; ++level) {
+    const auto first = std::ranges::find(problem.inputs, level, &Port::level) - problem.inputs.begin();
+    const auto count = std::ranges::count(problem.inputs, level, &Port::level);
+    for (int64_t i = 0; count > 1 && i < inputs[first].count(); ++i) {
+      const int64_t kept = first + random.below(count);
+      for (int64_t port = first; port < first + count; ++port) {
+        if (port != kept) store_element(inputs[port].dtype, inputs[port].address(i), 0);
+      }
+    }
+  }
+}
+
+}  // namespace
 
 Case Job::made(const Extents& at, int64_t piece) const {
   Random random = Random(seed).fork(piece);
@@ -45,6 +64,7 @@ std::vector<Tensor> typical_inputs(const Problem& problem, std::span<const Exten
     const Port& port = problem.inputs[inputs.size()];
     inputs.push_back(generate(port, shape, [&](int64_t) { return typical_value(port, random, spread); }));
   }
+  if (problem.form == Form::elementwise) keep_one_cotangent_per_level(problem, inputs, random);
   return inputs;
 }
 
