@@ -94,7 +94,8 @@ class Reducer {
     } else if (first == last) {
       const auto size = static_cast<int64_t>(x.value_size());
       for (int64_t i = 0; i < tile.width; ++i) {
-        store_element(compute_type(plan_.operands[0]->dtype), static_cast<std::byte*>(total) + i * size, identity_);
+        store_element(compute_type(plan_.operands[0]->dtype), static_cast<std::byte*>(total) + i * size,
+                      identity_);
       }
     } else if (!by_columns_) {
       loops_.fold(total, x.read(first, last - first, stage), last - first);
