@@ -37,8 +37,8 @@ std::vector<Turn> plan_turns(const std::vector<double>& estimates, int rounds) {
   std::vector<Turn> turns;
   for (int round = 0; round < rounds; ++round) {
     for (size_t call = 0; call < estimates.size(); ++call) {
-      const double every =
-          std::min<double>(std::ceil(estimates[call] / slow_seconds), rounds / fewest_rounds);
+      const double every = std::min<double>(std::ceil(estimates[call] / slow_seconds),
+                                            std::floor(1.0 * rounds / fewest_rounds));
       if (round % std::max(static_cast<int>(every), 1) == 0) turns.push_back({call, round});
     }
   }

@@ -24,7 +24,7 @@ constexpr int outward_bin(int quarters) {
 
 // Bins from zero's, by a double's exponent and its next two bits. A table, since every swept input is looked
 // up.
-constexpr auto magnitude_bins = [] {
+const auto magnitude_bins = [] {
   std::array<uint8_t, 2048 << 2> bins{};
   for (size_t i = 0; i < bins.size(); ++i) {
     const int quarters = static_cast<int>(i) - (1023 << 2);

@@ -95,7 +95,7 @@ class Writer {
       uses_[node->operands[0]] += uses_[id] - 1;
       return expression(node->operands[0]);
     }
-    const std::string text = node == nullptr ? reads_[id] : computed(*node);
+    std::string text = node == nullptr ? reads_[id] : computed(*node);
     if (uses_[id] <= 1 && text.size() < 56 && varies_[id]) return text;
     const std::string name = fmt::format("t{}", count_++);
     (varies_[id] ? loop_ : text_) +=

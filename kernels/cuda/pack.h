@@ -14,6 +14,7 @@ struct [[gnu::may_alias]] alignas(sizeof(T) * length) Pack {
   static constexpr size_t bytes = sizeof(T) * length;
   using Bits = BitsOfSize<sizeof(T)>;
   using Word = BitsOfSize < sizeof(T) == 8 ? 8 : bytes<4 ? bytes : 4>;
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the two types are the same only for some T
   static constexpr int per_word = sizeof(Word) / sizeof(T);
 
   Word words[length / per_word];

@@ -8,7 +8,7 @@ import subprocess
 import pytest
 
 
-def sessions(text):
+def transcripts(text):
     """Each `$ command` of the console blocks, with the lines shown after it."""
     for block in re.findall(r"```console\n(.*?)```", text, re.DOTALL):
         for part in re.split(r"^\$ ", block, flags=re.MULTILINE)[1:]:
@@ -20,7 +20,7 @@ def sessions(text):
 def test_the_commands_print_what_the_page_shows(prim, page):
     shutil.copytree(prim.root / "examples", prim.folder / "examples")
     environment = os.environ | {"PATH": f"{prim.path.parent}:{os.environ['PATH']}"}
-    commands = list(sessions((prim.root / page).read_text()))
+    commands = list(transcripts((prim.root / page).read_text()))
     assert commands
     for command, shown in commands:
         done = subprocess.run(

@@ -29,7 +29,8 @@ Graph one_op(const Catalogue& catalogue, const Op& op, DType dtype = DType::f32)
         input.name,
         {dtype, input.per_column ? Shape{columns} : Shape{Dim::symbol("b"), Dim::symbol("h"), columns}}));
   }
-  return std::move(builder).finish(builder.emit(op, inputs));
+  const Values results = builder.emit(op, inputs);
+  return std::move(builder).finish(results);
 }
 
 int64_t uses(const Graph& graph, std::string_view op) {
@@ -80,7 +81,8 @@ TEST_CASE("composites inside a region are decomposed") {
                      .rule = [](Value x) { return x; }});
   const auto body = std::make_shared<const Graph>(one_op(catalogue, catalogue.at("log")));
   Builder builder(catalogue);
-  const Graph graph = std::move(builder).finish(builder.emit(scope, builder.inputs_like(*body), {}, {body}));
+  const Values results = builder.emit(scope, builder.inputs_like(*body), {}, {body});
+  const Graph graph = std::move(builder).finish(results);
   const Target target{
       [](const Op& op, std::span<const TensorType>, const Attributes&) { return op.name == "scope"; }};
   const Graph lowered = decompose(catalogue, graph, target);

@@ -55,7 +55,8 @@ TEST_CASE("the builder refuses what does not fit, by name") {
 TEST_CASE("the verifier refuses a graph that was tampered with") {
   const Catalogue catalogue = primitives();
   Builder builder(catalogue);
-  Graph graph = std::move(builder).finish(Values{exp(-builder.input("x", {DType::f32, {2}}))});
+  const Value x = builder.input("x", {DType::f32, {2}});
+  Graph graph = std::move(builder).finish(Values{exp(-x)});
   SECTION("order") {
     std::swap(graph.nodes[0], graph.nodes[1]);
     CHECK_THROWS_WITH(verify(graph), mentions("used before it is defined"));

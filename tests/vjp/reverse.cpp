@@ -20,7 +20,8 @@ const Catalogue& ops() { return builtin_catalogue(); }
 
 Graph trace(const std::function<Value(Value)>& function) {
   Builder builder(ops());
-  return std::move(builder).finish(Values{function(builder.input("x", {DType::f64, {Dim::symbol("n")}}))});
+  const Value x = builder.input("x", {DType::f64, {Dim::symbol("n")}});
+  return std::move(builder).finish(Values{function(x)});
 }
 
 // With cotangents of 1, in doubles, where an overflow shows.

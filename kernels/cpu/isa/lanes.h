@@ -37,8 +37,8 @@ struct Lanes {
 
   Lanes() = default;
   PRIM_INLINE Lanes(hn::Vec<Tag> vector) : raw(vector) {}  // NOLINT(google-explicit-constructor)
-  PRIM_INLINE Lanes(double constant)
-      : raw(hn::Set(Tag(), static_cast<T>(constant))) {}  // NOLINT(google-explicit-constructor)
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  PRIM_INLINE Lanes(double constant) : raw(hn::Set(Tag(), static_cast<T>(constant))) {}
 
   static PRIM_INLINE Lanes load(const T* from) { return hn::LoadU(Tag(), from); }
 
