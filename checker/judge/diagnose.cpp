@@ -110,7 +110,8 @@ void reproduce(Experiment& experiment, Symptom& symptom, Evidence& evidence) {
   if (comes_back) return;
   evidence.in_plain_trial = false;
   evidence.ranges.clear();
-  if (!by_value) symptom = Symptom::race;
+  // The value is not to blame, so either its place in the call is, or chance.
+  if (!by_value || !experiment.recurs() || !experiment.recurs()) symptom = Symptom::race;
 }
 
 // An ordinary value lies in the cases of many probes, and the witness may have come from any of them.

@@ -66,6 +66,19 @@ std::optional<Evidence> Experiment::run(Case made, const Trial& trial) {
   return found == party.tally.evidence.end() ? std::nullopt : std::optional(std::move(found->second));
 }
 
+bool Experiment::recurs() {
+  const Job& job = witness_.job;
+  Party party{subject_, runner_};
+  if (job.pieces > 0) {
+    examine_sweep(job, {&party, 1});
+  } else {
+    Case made = job.made(job.shape);
+    std::erase_if(made.trials, [](const Trial& trial) { return !trial.plain; });
+    examine_case(job, made, {&party, 1});
+  }
+  return party.tally.evidence.contains(symptom_);
+}
+
 void Experiment::shrink(Witness& witness) {
   const Problem& problem = *witness.job.problem;
   if (witness.trial.gap > 0) return;

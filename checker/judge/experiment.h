@@ -17,6 +17,9 @@ class Experiment {
   // Leaves out the other rows, if the witness's own row fails without them.
   void isolate_row(Witness& witness);
 
+  // Whether the symptom shows when the plain calls of the witness's job are made again, just as they were.
+  bool recurs();
+
  private:
   std::optional<Evidence> run(Case made, const Trial& trial);
 
