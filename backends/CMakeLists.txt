@@ -2,10 +2,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(mpfr REQUIRED IMPORTED_TARGET GLOBAL mpfr)
 pkg_check_modules(sleef REQUIRED IMPORTED_TARGET GLOBAL sleef)
 
-prim_layer(backends
-  SOURCES evaluate.cpp executor.cpp
-          reference/double_machine.cpp reference/mpfr_machine.cpp reference/plan.cpp reference/reference.cpp
-  USES vjp kernels)
+prim_layer(backends FOLDERS reference EXCEPT reference/double_loops.cpp USES vjp kernels)
 target_link_libraries(prim_backends PRIVATE PkgConfig::mpfr PkgConfig::sleef)
 
 prim_isa_sources(prim_backends reference/double_loops.cpp)

@@ -2,20 +2,8 @@ find_package(Threads REQUIRED)
 find_file(PRIM_DLPACK_HEADER dlpack/dlpack.h REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
-prim_layer(checker
-  SOURCES assumptions.cpp builtin.cpp check.cpp crew.cpp jobs.cpp lambda.cpp problem.cpp report.cpp request.cpp
-          symptom.cpp traced.cpp
-          bounds/doubts.cpp bounds/propagation.cpp bounds/radius.cpp
-          rules/finite_differences.cpp rules/known_values.cpp rules/stability.cpp rules/verify_rule.cpp
-          run/harness.cpp run/mapping.cpp run/runner.cpp run/stretch.cpp run/workers.cpp
-          user/compile.cpp user/files.cpp user/host.cpp user/kernel.cpp user/library.cpp user/messages.cpp
-          user/plain.cpp user/process.cpp user/rule.cpp user/rule_functions.cpp user/rule_syntax.cpp
-          user/stub.cpp user/stub_body.cpp
-  USES backends)
-add_subdirectory(cases)
-add_subdirectory(judge)
+prim_layer(checker FOLDERS bounds cases judge report rules run trace user EXCEPT judge/screen.cpp USES backends)
 add_subdirectory(report)
-add_subdirectory(trace)
 target_link_libraries(prim_checker PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(prim_checker PRIVATE -fopenmp-simd)
 cmake_path(SET dlpack_root NORMALIZE ${PRIM_DLPACK_HEADER}/../..)

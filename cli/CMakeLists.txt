@@ -1,6 +1,7 @@
 find_package(CLI11 REQUIRED)
 
-add_executable(prim bench.cpp check.cpp inspect.cpp main.cpp output.cpp selection.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(prim ${sources})
 prim_compile_options(prim)
 target_link_libraries(prim PRIVATE prim::bench CLI11::CLI11)
 target_compile_definitions(prim PRIVATE PRIM_VERSION="${PROJECT_VERSION}")

@@ -105,7 +105,7 @@ int run(int argc, char** argv) {
   CLI::App& evaluating = command("eval", eval, "Evaluate an elementwise op: prim eval OP -- X...");
   op_options(evaluating, arguments);
   grad_option(evaluating, arguments, "Evaluate the Nth derivative");
-  option(evaluating, "--via", arguments.via, "fused|decomposed|exact", "By default fused");
+  option(evaluating, "--via", arguments.via, "fused|decomposed|compiled|exact", "By default fused");
 
   CLI::App& checking = command("check", check, "Check kernels and gradients against the ops' rules");
   subject_options(checking, arguments);

@@ -11,13 +11,17 @@ function(prim_compile_options target)
     "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${PRIM_WERROR}>>:-Werror>")
 endfunction()
 
-# prim_layer(NAME SOURCES ... USES ...) makes the library prim::NAME from the current folder.
+# prim_layer(NAME [FOLDERS ...] [EXCEPT ...] USES ...) makes the library prim::NAME from the sources in the current
+# folder and in FOLDERS.
 #
 # Its headers are reachable as <prim/NAME/...> through a folder of its own, so a layer that includes
 # from one it does not list under USES fails to compile.
 function(prim_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;USES")
-  add_library(prim_${name} STATIC ${arg_SOURCES})
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "FOLDERS;EXCEPT;USES")
+  list(TRANSFORM arg_FOLDERS APPEND /*.cpp)
+  file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cpp ${arg_FOLDERS})
+  list(REMOVE_ITEM sources "" ${arg_EXCEPT})
+  add_library(prim_${name} STATIC ${sources})
   add_library(prim::${name} ALIAS prim_${name})
   set_target_properties(prim_${name} PROPERTIES EXPORT_NAME ${name})
   prim_compile_options(prim_${name})

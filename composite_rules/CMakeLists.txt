@@ -1,3 +1,1 @@
-prim_layer(composite_rules
-  SOURCES activations.cpp decompose.cpp row_ops.cpp special_functions.cpp
-  USES primitives)
+prim_layer(composite_rules USES primitives)

@@ -8,6 +8,19 @@ namespace prim {
 void declare_activations(Catalogue& catalogue);
 void declare_special_functions(Catalogue& catalogue);
 void declare_row_ops(Catalogue& catalogue);
+void declare_arithmetic(Catalogue& ops);
+void declare_trigonometry(Catalogue& ops);
+void declare_norms(Catalogue& ops);
+void declare_losses(Catalogue& ops);
+void declare_reductions(Catalogue& ops);
+void declare_indexing(Catalogue& ops);
+void declare_shape_ops(Catalogue& ops);
+void declare_products(Catalogue& ops);
+void declare_convolutions(Catalogue& ops);
+void declare_attention(Catalogue& ops);
+
+// Gives each primitive outside the core its rule in terms of the core.
+void declare_fallbacks(Catalogue& ops);
 
 inline Value log(Value x) { return call("log", {x}); }
 inline Value sigmoid(Value x) { return call("sigmoid", {x}); }

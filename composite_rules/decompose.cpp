@@ -85,7 +85,8 @@ Graph decompose(const Catalogue& catalogue, const Graph& graph, const Target& ta
 }
 
 Values apply_rule(const Op& op, const Values& operands, const Attributes& attributes) {
-  const std::vector<TensorType> declared = result_types({op, types_of(operands), attributes, {}});
+  const std::vector<TensorType> declared =
+      result_types({operands[0].builder().catalogue(), op, types_of(operands), attributes, {}});
   Values widened;
   for (const Value operand : operands) widened.push_back(convert(operand, compute_type(operand.dtype())));
   Values results = op.rule(widened, attributes);

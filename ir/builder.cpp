@@ -31,7 +31,7 @@ Values Builder::emit(const Op& op, std::span<const Value> operands, const Attrib
   types.reserve(operands.size());
   for (const ValueId operand : node.operands) types.push_back(graph_.types[operand]);
   node.attributes = complete_attributes(op, attributes, types.empty() ? DType::f32 : types[0].dtype);
-  for (TensorType& type : result_types({op, types, node.attributes, node.regions})) {
+  for (TensorType& type : result_types({catalogue_, op, types, node.attributes, node.regions})) {
     node.results.push_back(graph_.types.size());
     graph_.types.push_back(std::move(type));
   }

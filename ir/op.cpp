@@ -44,14 +44,14 @@ const TensorType& leading_type(const Instance& instance) {
     fail("{}: {} is {}; it must be a float type", op.name, op.inputs[first].name, name_of(lead.dtype));
   }
   const size_t axis = op.form == Form::rowwise ? row_axis(op, instance.attributes, lead.shape.rank()) : 0;
-  for (size_t i = 0; i < op.inputs.size(); ++i) {
-    const Input& input = op.inputs[i];
+  for (size_t i = 0; i < instance.operands.size(); ++i) {
+    const Input& input = op.input(i);
     const TensorType& type = instance.operands[i];
     if (input.per_column && type.shape != Shape{lead.shape[axis]}) {
       fail("{}: {} has shape {}, but the normalised axis of {} has {} elements", op.name, input.name,
            to_string(type.shape), op.inputs[first].name, to_string(lead.shape[axis]));
     }
-    const TensorType expected{input.boolean ? DType::boolean : lead.dtype,
+    const TensorType expected{input.boolean ? DType::boolean : input.dtype.value_or(lead.dtype),
                               input.per_column ? type.shape : lead.shape};
     if (type != expected) {
       fail("{}: {} is {}, but must be {} to go with {}", op.name, input.name, to_string(type),
@@ -61,16 +61,35 @@ const TensorType& leading_type(const Instance& instance) {
   return lead;
 }
 
+void require_input_count(const Op& op, size_t given) {
+  const size_t least = op.required_inputs();
+  const bool unbounded = !op.inputs.empty() && op.inputs.back().repeats;
+  if (given >= least && (unbounded || given <= op.inputs.size())) return;
+  const std::string most = unbounded                  ? " or more"
+                           : least < op.inputs.size() ? fmt::format(" to {}", op.inputs.size())
+                                                      : "";
+  fail("{}: takes {}{} inputs, but {} were given", op.name, least, most, given);
+}
+
+std::vector<TensorType> types_by_rule(const Instance& instance) {
+  Builder scratch(instance.catalogue);
+  Values operands;
+  for (const TensorType& type : instance.operands) operands.push_back(scratch.input("", type));
+  std::vector<TensorType> types;
+  for (const Value result : instance.op.rule(operands, instance.attributes)) types.push_back(result.type());
+  return types;
+}
+
 }  // namespace
 
-bool Op::runs_in_place() const { return form != Form::general && !infer && !inputs[0].boolean; }
+bool Op::runs_in_place() const { return in_place || (form != Form::general && !infer && !inputs[0].boolean); }
+
+size_t Op::required_inputs() const { return std::ranges::find_if(inputs, &Input::optional) - inputs.begin(); }
 
 std::vector<TensorType> result_types(const Instance& instance) {
   const Op& op = instance.op;
-  if (instance.regions.empty() && instance.operands.size() != op.inputs.size()) {
-    fail("{}: takes {} inputs, but {} were given", op.name, op.inputs.size(), instance.operands.size());
-  }
-  if (op.form == Form::general) return op.infer(instance);
+  if (instance.regions.empty()) require_input_count(op, instance.operands.size());
+  if (op.form == Form::general) return op.infer ? op.infer(instance) : types_by_rule(instance);
   const TensorType& lead = leading_type(instance);
   return op.infer ? op.infer(instance) : std::vector{lead};
 }

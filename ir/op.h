@@ -1,6 +1,7 @@
 // The declaration of an op: all that the engine, the checker, the benchmarks and the docs know of it.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <limits>
 #include <optional>
@@ -33,6 +34,8 @@ struct Input {
   Domain domain;
   std::optional<DType> dtype;  // of an input that keeps its own whatever dtype is checked, such as an index
   bool differentiable = true;  // false for a float input whose gradient is not asked for
+  bool optional = false;       // may be left out, together with all the inputs after it
+  bool repeats = false;        // of the last input: may be given any number of times
 };
 
 struct AttributeSpec {
@@ -57,7 +60,8 @@ struct Contract {
 struct Example {
   std::vector<Extents> shapes;
   Attributes attributes;
-  std::vector<Tensor> values;  // of a traced op: the inputs that it was traced on
+  // By input, and null where the checker draws them. Of a traced op: the inputs that it was traced on.
+  std::vector<Tensor> values;
 };
 
 // The derivative of an elementwise primitive by one operand.
@@ -68,6 +72,7 @@ struct Partial {
 
 // An op applied to types, as type inference sees it.
 struct Instance {
+  const Catalogue& catalogue;
   const Op& op;
   std::span<const TensorType> operands;
   const Attributes& attributes;
@@ -78,22 +83,26 @@ struct Op {
   std::string name;
   std::vector<std::string> aliases;
   std::string summary;
+  std::string notes;  // what the summary leaves out: kinks, ties, and where frameworks differ
   Form form = Form::elementwise;
   std::vector<Input> inputs{{"x"}};
+  std::vector<std::string> results;  // their names, where there is a fixed number above one
   std::vector<AttributeSpec> attributes;
   Contract contract;
   std::vector<Example> examples;
-  bool listed = true;  // false for backward ops and for helpers of derivatives
+  bool in_place = false;  // of a general op: its result has its first input's type, and may replace it
+  bool listed = true;     // false for backward ops and for helpers of derivatives
   // The graph that a traced op was made from. It fixes the shapes and dtypes of the inputs and the results.
   std::shared_ptr<const Graph> traced;
 
   // Refuses attributes that make no sense together.
   std::function<void(const Attributes&)> validate;
-  // Needed unless the result has the type of the first float input.
+  // Without it a general op's results have the types that its rule gives, and another op's result has the
+  // type of its first input that is no mask.
   std::function<std::vector<TensorType>(const Instance&)> infer;
 
   int opcode = -1;  // a primitive's place in the closed set
-  Formula rule;     // a composite's decomposition
+  Formula rule;     // a composite's decomposition; a primitive's fallback, for a target that lacks it
 
   std::vector<Partial> partials;  // of an elementwise primitive
   Formula vjp;                    // (inputs..., cotangents...) -> gradients; else the rule is differentiated
@@ -101,6 +110,9 @@ struct Op {
   bool is_primitive() const { return opcode >= 0; }
   // The result may be written over the first input.
   bool runs_in_place() const;
+  // The declaration of the operand at this place.
+  const Input& input(size_t place) const { return inputs[std::min(place, inputs.size() - 1)]; }
+  size_t required_inputs() const;
 };
 
 std::vector<TensorType> result_types(const Instance& instance);

@@ -4,7 +4,7 @@
 
 namespace prim {
 
-void verify(const Graph& graph) {
+void verify(const Catalogue& catalogue, const Graph& graph) {
   std::vector<bool> defined(graph.types.size(), false);
   const auto define = [&](ValueId id) -> const TensorType& {
     if (id >= defined.size()) fail("value %{} has no type", id);
@@ -21,13 +21,14 @@ void verify(const Graph& graph) {
   for (const ValueId input : graph.inputs) define(input);
   for (const Node& node : graph.nodes) {
     const Op& op = *node.op;
-    for (const auto& region : node.regions) verify(*region);
+    for (const auto& region : node.regions) verify(catalogue, *region);
     std::vector<TensorType> operands;
     for (const ValueId operand : node.operands) operands.push_back(use(operand, op.name));
     if (complete_attributes(op, node.attributes, DType::f32) != node.attributes) {
       fail("{}: its attributes are incomplete or out of order: {}", op.name, to_string(node.attributes));
     }
-    const std::vector<TensorType> expected = result_types({op, operands, node.attributes, node.regions});
+    const std::vector<TensorType> expected =
+        result_types({catalogue, op, operands, node.attributes, node.regions});
     if (expected.size() != node.results.size()) {
       fail("{}: has {} results, but must have {}", op.name, node.results.size(), expected.size());
     }

@@ -3,23 +3,31 @@ find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 find_package(hwy REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/cuda.cmake)
 
-prim_layer(kernels USES ir SOURCES
-  device.cpp kernel.cpp plan.cpp ops/op.cpp
-  cpu/indexing.cpp cpu/machine.cpp cpu/map.cpp cpu/matmul.cpp cpu/packing.cpp cpu/reduce.cpp cpu/rows.cpp cpu/sequence.cpp)
+prim_layer(kernels FOLDERS cpu ops USES ir)
 target_link_libraries(prim_kernels PRIVATE OpenMP::OpenMP_CXX)
 if(avx2 IN_LIST PRIM_ISAS)
   target_compile_definitions(prim_kernels PRIVATE PRIM_HAS_X86)
 endif()
 
-# The families of ops/catalogue.h. Family is declared in ops/family.h.
-set(families Arithmetic Elementary Functions Gated Logistic Norms Piecewise Softmaxes)
+# A family is a header in ops/ that lists its ops: gated_units.h has `using GatedUnits = List<...>`.
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/ops ops/*.h)
+foreach(header IN LISTS headers)
+  file(READ ops/${header} text)
+  if(text MATCHES "\nusing ([A-Za-z]+) =[ \n]+List<")
+    list(APPEND families ${CMAKE_MATCH_1})
+    set(header_of_${CMAKE_MATCH_1} ${header})
+    string(APPEND family_includes "#include \"prim/kernels/ops/${header}\"\n")
+  endif()
+endforeach()
+list(JOIN families ", " family_names)
+configure_file(families.h.in ${PROJECT_BINARY_DIR}/include/kernels/prim_families.h @ONLY)
 
 # Writes a source for each family from `template`, and lists them in `result`.
 function(prim_family_sources result template)
   get_filename_component(suffix ${template} NAME_WLE)
   get_filename_component(suffix ${suffix} LAST_EXT)
   foreach(Family IN LISTS ARGN)
-    string(TOLOWER ${Family} family)
+    get_filename_component(family ${header_of_${Family}} NAME_WE)
     configure_file(${template} ${family}${suffix} @ONLY)
     list(APPEND sources ${CMAKE_CURRENT_BINARY_DIR}/${family}${suffix})
   endforeach()

@@ -7,7 +7,7 @@
 #include "prim/kernels/cpu/drivers.h"
 #include "prim/kernels/cuda/kernels.h"
 #include "prim/kernels/cuda/runtime.h"
-#include "prim/kernels/ops/catalogue.h"
+#include "prim_families.h"
 
 namespace prim {
 namespace {

@@ -1,1 +1,1 @@
-prim_layer(primitives SOURCES primitive.cpp structure.cpp value.cpp USES ir)
+prim_layer(primitives USES ir)

@@ -130,6 +130,26 @@ Op declaration(Primitive primitive) {
     case Primitive::erfc: return {.name = "erfc", .summary = "1 - erf(x), accurate for large x"};
     case Primitive::sin: return {.name = "sin", .summary = "sine", .contract = relative};
     case Primitive::cos: return {.name = "cos", .summary = "cosine", .contract = relative};
+    case Primitive::fmod:
+      return {.name = "fmod",
+              .summary = "a - b * trunc(a / b), exactly",
+              .inputs = two_inputs,
+              .contract = relative};
+    case Primitive::atan2:
+      return {.name = "atan2",
+              .aliases = {"arctan2"},
+              .summary = "the angle of the point (b, a)",
+              .inputs = two_inputs};
+    case Primitive::pow:
+      return {.name = "pow", .summary = "a^b", .inputs = {{.name = "a", .domain = {0}}, {"b"}}};
+    case Primitive::erfinv:
+      return {
+          .name = "erfinv", .summary = "the inverse of erf", .inputs = {{.name = "x", .domain = {-1, 1}}}};
+    case Primitive::lgamma: return {.name = "lgamma", .aliases = {"gammaln"}, .summary = "log |gamma(x)|"};
+    case Primitive::polygamma:
+      return {.name = "polygamma",
+              .summary = "derivative number n + 1 of lgamma",
+              .attributes = {{"n", int64_t{1}, {int64_t{0}, int64_t{2}}}}};
     case Primitive::bessel_i:
       return {.name = "bessel_i",
               .summary = "modified Bessel function of the first kind, of whole order",
@@ -194,6 +214,9 @@ Op declaration(Primitive primitive) {
     case Primitive::pad: return declare_pad();
     case Primitive::gather: return declare_gather();
     case Primitive::scatter_add: return declare_scatter_add();
+    case Primitive::argsort: return declare_argsort();
+    case Primitive::linear_scan: return declare_linear_scan();
+    case Primitive::running_max: return declare_running_max();
     case Primitive::matmul: return declare_matmul();
     case Primitive::sum: return reduction("sum", "the sum over some axes, which stay with size 1");
     case Primitive::amax: return reduction("amax", "the maximum over some axes, which stay with size 1");

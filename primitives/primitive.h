@@ -20,6 +20,7 @@ enum class Primitive : uint8_t {
   floor,
   sqrt,
   copysign,
+  fmod,
   maximum,
   minimum,
   // Functions
@@ -31,6 +32,11 @@ enum class Primitive : uint8_t {
   erfc,
   sin,
   cos,
+  atan2,
+  pow,
+  erfinv,
+  lgamma,
+  polygamma,
   bessel_i,
   // Decisions
   lt,
@@ -48,6 +54,10 @@ enum class Primitive : uint8_t {
   // By index
   gather,
   scatter_add,
+  argsort,
+  // Scans
+  linear_scan,
+  running_max,
   // Reductions
   matmul,
   sum,

@@ -152,6 +152,33 @@ Op declare_scatter_add() {
           .infer = scattered_type};
 }
 
+Op declare_argsort() {
+  return {.name = "argsort",
+          .summary = "the indices that sort x along dim; stable, with NaN above every number",
+          .form = Form::general,
+          .attributes = {dim_attribute(), {"descending", false}},
+          .infer = [](const Instance& node) {
+            return std::vector<TensorType>{{DType::i64, node.operands[0].shape}};
+          }};
+}
+
+Op declare_linear_scan() {
+  return {.name = "linear_scan",
+          .summary = "along dim, y[0] = term[0] and y[i] = factor[i] * y[i - 1] + term[i]",
+          .form = Form::general,
+          .inputs = {{"factor"}, {"term"}},
+          .attributes = {dim_attribute()},
+          .infer = [](const Instance& node) { return std::vector{node.operands[1]}; }};
+}
+
+Op declare_running_max() {
+  return {.name = "running_max",
+          .summary = "the maximum so far along dim; NaN from the first NaN on",
+          .form = Form::general,
+          .attributes = {dim_attribute()},
+          .infer = [](const Instance& node) { return std::vector{node.operands[0]}; }};
+}
+
 Op declare_matmul() {
   return {.name = "matmul",
           .summary = "the matrix product over the last two axes",

@@ -10,6 +10,9 @@ Op declare_slice();
 Op declare_pad();
 Op declare_gather();
 Op declare_scatter_add();
+Op declare_argsort();
+Op declare_linear_scan();
+Op declare_running_max();
 Op declare_matmul();
 
 // The view of `source` that a transpose or a slice stands for. For a pad, `source` is the result, and the

@@ -57,6 +57,16 @@ Value gather(Value x, int64_t axis, Value index);
 // x, with each element of `source` added at the place that gather would read. `source` has the index's shape.
 Value scatter_add(Value x, int64_t axis, Value index, Value source);
 
+inline Value argsort(Value x, int64_t axis, bool descending = false) {
+  return call(Primitive::argsort, {x}, {{"dim", axis}, {"descending", descending}});
+}
+
+// y[0] = term[0] and y[i] = factor[i] * y[i - 1] + term[i]: sums and products so far, and their gradients.
+inline Value linear_scan(Value factor, Value term, int64_t axis) {
+  return call(Primitive::linear_scan, {factor, term}, {{"dim", axis}});
+}
+inline Value running_max(Value x, int64_t axis) { return call(Primitive::running_max, {x}, {{"dim", axis}}); }
+
 // [batch..., m, k] times [batch..., k, n], of one float dtype. The batch axes must be equal.
 Value matmul(Value a, Value b);
 
@@ -107,6 +117,12 @@ inline Value erf(Value x) { return call(Primitive::erf, {x}); }
 inline Value erfc(Value x) { return call(Primitive::erfc, {x}); }
 inline Value sin(Value x) { return call(Primitive::sin, {x}); }
 inline Value cos(Value x) { return call(Primitive::cos, {x}); }
+inline Value fmod(const Operand& a, const Operand& b) { return call(Primitive::fmod, {a, b}); }
+inline Value atan2(const Operand& a, const Operand& b) { return call(Primitive::atan2, {a, b}); }
+inline Value pow(const Operand& a, const Operand& b) { return call(Primitive::pow, {a, b}); }
+inline Value erfinv(Value x) { return call(Primitive::erfinv, {x}); }
+inline Value lgamma(Value x) { return call(Primitive::lgamma, {x}); }
+inline Value polygamma(int64_t n, Value x) { return call(Primitive::polygamma, {x}, {{"n", n}}); }
 inline Value bessel_i(Value x, int64_t order) { return call(Primitive::bessel_i, {x}, {{"order", order}}); }
 
 // Beyond this magnitude e^-|x| times any power of x that a derivative makes is under 2^-5000, so no float

@@ -3,8 +3,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir
   OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
 find_package(nanobind CONFIG REQUIRED)
 
-nanobind_add_module(prim_python NOMINSIZE NB_SUPPRESS_WARNINGS
-  native/arrays.cpp native/checking.cpp native/module.cpp native/ops.cpp native/subject.cpp native/symbolic.cpp)
+file(GLOB native CONFIGURE_DEPENDS native/*.cpp)
+nanobind_add_module(prim_python NOMINSIZE NB_SUPPRESS_WARNINGS ${native})
 prim_compile_options(prim_python)
 # The linter reads the compile commands, and nanobind's own sources are not for it.
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)

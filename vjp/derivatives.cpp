@@ -9,7 +9,7 @@ std::string backward_name(const Op& op) { return op.name + "_backward"; }
 
 void declare_backward(Catalogue& catalogue, std::string_view op) {
   const Op& forward = catalogue.at(op);
-  if (forward.infer) fail("{}: only an op whose result has its input's type can have a backward op", op);
+  if (forward.results.size() > 1) fail("{}: only an op with one result can have a backward op", op);
   Op backward{.name = backward_name(forward),
               .summary = "the gradient of " + forward.name,
               .form = forward.form,
@@ -36,10 +36,27 @@ const Catalogue& builtin_catalogue() {
     declare_activations(ops);
     declare_special_functions(ops);
     declare_row_ops(ops);
-    define_primitive_derivatives(ops);
-    define_composite_vjps(ops);
+    declare_arithmetic(ops);
+    declare_trigonometry(ops);
+    declare_norms(ops);
+    declare_losses(ops);
+    declare_reductions(ops);
+    declare_indexing(ops);
+    declare_shape_ops(ops);
+    declare_products(ops);
+    declare_convolutions(ops);
+    declare_attention(ops);
+    declare_fallbacks(ops);
+    define_partials(ops);
+    define_structural_vjps(ops);
+    define_activation_vjps(ops);
+    define_function_vjps(ops);
+    define_row_vjps(ops);
+    define_array_vjps(ops);
+    define_network_vjps(ops);
+
     for (const Op* op : ops.listed()) {
-      if (!op->is_primitive()) declare_backward(ops, op->name);
+      if (!op->is_primitive() && op->form != Form::general && !op->infer) declare_backward(ops, op->name);
     }
     return ops;
   }();

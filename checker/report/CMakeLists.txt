@@ -1,7 +1,6 @@
 find_package(nlohmann_json 3.9 REQUIRED GLOBAL)
 
 set(formats accept.cpp html.cpp json.cpp json_node.cpp junit.cpp markup.cpp merge.cpp plot.cpp)
-target_sources(prim_checker PRIVATE text.cpp ${formats})
 # The library is only headers, so an installed package has no need of it.
 target_link_libraries(prim_checker PRIVATE $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
 # These run once a check, so their build time matters more than their speed.

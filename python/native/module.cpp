@@ -1,8 +1,10 @@
 #include "checking.h"
+#include "compile.h"
 #include "ops.h"
 #include "prim/ir/error.h"
 #include "subject.h"
 #include "symbolic.h"
+#include "targets.h"
 
 NB_MODULE(_core, module) {
   using namespace prim::python;
@@ -17,4 +19,6 @@ NB_MODULE(_core, module) {
   bind_ops(module);
   bind_mishaps(module);
   bind_checking(module);
+  bind_compile(module);
+  bind_targets(module);
 }

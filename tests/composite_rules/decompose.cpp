@@ -46,7 +46,7 @@ TEST_CASE("every composite decomposes to primitives at symbolic sizes, in every 
       if (op->is_primitive()) continue;
       INFO(op->name << " " << name_of(dtype));
       const Graph graph = decompose(catalogue, one_op(catalogue, *op, dtype));
-      verify(graph);
+      verify(catalogue, graph);
       CHECK(std::ranges::all_of(graph.nodes, [](const Node& node) { return node.op->is_primitive(); }));
       CHECK(graph.types[graph.outputs[0]] == graph.types[graph.inputs[0]]);
       // A storage type is widened on the way in and rounded once.
@@ -86,7 +86,7 @@ TEST_CASE("composites inside a region are decomposed") {
   const Target target{
       [](const Op& op, std::span<const TensorType>, const Attributes&) { return op.name == "scope"; }};
   const Graph lowered = decompose(catalogue, graph, target);
-  verify(lowered);
+  verify(catalogue, lowered);
   CHECK(uses(*lowered.nodes.at(0).regions.at(0), "log2") == 1);
   CHECK_THAT(to_string(lowered), mentions("      %0 = log2(x)"));
 }

@@ -1,6 +1,6 @@
 // The GPU's elementwise code, run on the host and compared with the CPU's kernels. No GPU is involved.
 #include "prim/kernels/cuda/moves.h"
-#include "prim/kernels/ops/catalogue.h"
+#include "prim_families.h"
 #include "tests/kernels/host_queue.h"
 
 namespace prim::kernel_tests {

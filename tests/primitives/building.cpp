@@ -24,7 +24,7 @@ TEST_CASE("the builder inserts broadcasts and conversions") {
   const Value x = builder.input("x", {DType::f32, {Dim::symbol("n"), 4}});
   const Value w = builder.input("w", {DType::bf16, {4}});
   const Graph graph = std::move(builder).finish(Values{x * w + 0.5});
-  verify(graph);
+  verify(catalogue, graph);
   CHECK(to_string(graph) ==
         "(x: f32[n, 4], w: bf16[4]) {\n"
         "  %0 = convert(w, dtype=f32)                   : f32[4]\n"
@@ -59,15 +59,15 @@ TEST_CASE("the verifier refuses a graph that was tampered with") {
   Graph graph = std::move(builder).finish(Values{exp(-x)});
   SECTION("order") {
     std::swap(graph.nodes[0], graph.nodes[1]);
-    CHECK_THROWS_WITH(verify(graph), mentions("used before it is defined"));
+    CHECK_THROWS_WITH(verify(catalogue, graph), mentions("used before it is defined"));
   }
   SECTION("type") {
     graph.types.back().dtype = DType::f64;
-    CHECK_THROWS_WITH(verify(graph), "exp: its result is f64[2], but must be f32[2]");
+    CHECK_THROWS_WITH(verify(catalogue, graph), "exp: its result is f64[2], but must be f32[2]");
   }
   SECTION("single assignment") {
     graph.nodes[1].results = graph.nodes[0].results;
-    CHECK_THROWS_WITH(verify(graph), mentions("defined twice"));
+    CHECK_THROWS_WITH(verify(catalogue, graph), mentions("defined twice"));
   }
 }
 
@@ -77,7 +77,7 @@ TEST_CASE("simplify merges equal work, drops dead work, and tells the two zeros 
   const Value x = builder.input("x", {DType::f32, {2}});
   sqrt(x);
   const Graph graph = simplify(std::move(builder).finish(Values{exp(x) + 0.0, exp(x) + 0.0, exp(x) + -0.0}));
-  verify(graph);
+  verify(catalogue, graph);
   CHECK(graph.nodes.size() == 5);
   CHECK(graph.outputs[0] == graph.outputs[1]);
   CHECK(graph.outputs[0] != graph.outputs[2]);

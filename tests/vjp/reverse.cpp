@@ -27,7 +27,7 @@ Graph trace(const std::function<Value(Value)>& function) {
 // With cotangents of 1, in doubles, where an overflow shows.
 Numbers derivative(Graph graph, int order, const Numbers& points) {
   for (int i = 0; i < order; ++i) graph = differentiate(ops(), graph, 1);
-  verify(graph);
+  verify(ops(), graph);
   std::vector<Tensor> inputs(graph.inputs.size(),
                              Tensor::of(DType::f64, {std::ssize(points)}, Numbers(points.size(), 1)));
   inputs[0] = Tensor::of(DType::f64, {std::ssize(points)}, points);

@@ -1,5 +1,3 @@
-// VJPs of the composites whose rule, differentiated, would overflow, cancel or show a false kink. They are
-// made of ops, so higher orders follow. The other composites' rules are differentiated as they stand.
 #include <cmath>
 
 #include "prim/composite_rules/composites.h"
@@ -77,32 +75,12 @@ void define_gated(Catalogue& ops) {
   };
 }
 
-// Going through log2 would round twice more, and overflow sooner.
-void define_logarithms(Catalogue& ops) {
-  ops.edit("log").vjp = [](Value x, Value dy) { return dy / x; };
-  ops.edit("log10").vjp = [](Value x, Value dy) { return dy * (1 / constants::ln10()) / x; };
-}
-
-// One reduction, where differentiating the rule would make two.
-void define_row_ops(Catalogue& ops) {
-  ops.edit("softmax").vjp = [](Value x, Value dy, const Attributes& a) {
-    const Value y = call("softmax", {x}, a);
-    return y * (dy - sum(dy * y, {a.integer("dim")}));
-  };
-  // From the result, as kernels that save it do, so that the bound allows for its rounding.
-  ops.edit("log_softmax").vjp = [](Value x, Value dy, const Attributes& a) {
-    return dy - exp(call("log_softmax", {x}, a)) * sum(dy, {a.integer("dim")});
-  };
-}
-
 }  // namespace
 
-void define_composite_vjps(Catalogue& catalogue) {
+void define_activation_vjps(Catalogue& catalogue) {
   define_piecewise(catalogue);
   define_smooth(catalogue);
   define_gated(catalogue);
-  define_logarithms(catalogue);
-  define_row_ops(catalogue);
 }
 
 }  // namespace prim

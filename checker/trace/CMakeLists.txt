@@ -1,1 +1,0 @@
-target_sources(prim_checker PRIVATE cases.cpp draws.cpp excerpt.cpp graphs.cpp stability.cpp survey.cpp)

@@ -1,0 +1,7 @@
+#include "compile.h"
+
+namespace prim::python {
+
+void bind_compile(nanobind::module_& /*module*/) {}
+
+}  // namespace prim::python
