@@ -3,6 +3,7 @@
 `python -m primcheck stubs` prints the stub file.
 """
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -57,6 +58,12 @@ def functions() -> dict[str, Callable[..., Any]]:
         native = _core.function(function.op["name"], function.name, function.in_place, function.doc())
         made |= dict.fromkeys([function.name, *aliases], native)
     return made
+
+
+@functools.cache
+def primitive(name: str) -> Callable[..., Any]:
+    """The op exactly as it is declared, where primcheck.ops gives it PyTorch's signature."""
+    return _core.function(name, name, False, "")
 
 
 def stubs() -> str:
