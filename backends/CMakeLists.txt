@@ -8,3 +8,4 @@ target_link_libraries(prim_backends PRIVATE PkgConfig::mpfr PkgConfig::sleef)
 prim_isa_sources(prim_backends reference/double_loops.cpp)
 set_source_files_properties(reference/double_loops.cpp PROPERTIES
   COMPILE_OPTIONS "-fopenmp-simd;-fno-trapping-math;-funroll-loops;-Wno-ignored-attributes;-Wno-ignored-qualifiers")
+add_subdirectory(eager)
