@@ -6,6 +6,7 @@
 #include "prim/checker/judge/assessment.h"
 #include "prim/checker/random.h"
 #include "prim/checker/trace/draws.h"
+#include "prim/primitives/primitive.h"
 
 namespace prim {
 namespace {
@@ -27,6 +28,15 @@ Tensor changed(const Tensor& tensor, Change change) {
   std::vector<double> values = tensor.values();
   if (is_float(tensor.dtype)) std::ranges::transform(values, values.begin(), change);
   return Tensor::of(DType::f64, tensor.sizes, values);
+}
+
+// As a + b * c does. If that underflows, the sign of its zero depends on whether the product was rounded
+// first.
+bool may_add_to_a_product(const Problem& problem) {
+  return problem.op.inputs.size() > 2 &&
+         std::ranges::any_of(problem.graph(Quantity::value)->nodes, [](const Node& node) {
+           return is(*node.op, Primitive::add) || is(*node.op, Primitive::sub);
+         });
 }
 
 }  // namespace
@@ -102,6 +112,15 @@ std::pair<Wide, Wide> Assessment::one_sided_slopes(size_t output, int64_t index)
 bool Assessment::is_flush(size_t output, int64_t index, double got, const Ruling& ruling) {
   const double normal = format_of(problem_.dtype).smallest_normal;
   if (got == 0 && std::abs(ruling.exact) < normal + ruling.allowed) return true;
+  // A subnormal slope, or the saved result that it is made of, may be flushed before the cotangent scales it.
+  if (got == 0 && problem_.order == 1 && std::abs(ruling.exact) < 0x1p30 * normal && normal < 0x1p-100) {
+    const size_t cotangent = inputs_.size() - 1;
+    const bool alone = problem_.form == Form::elementwise;
+    for (int64_t i = alone ? index : 0; i < (alone ? index + 1 : inputs_[cotangent].count()); ++i) {
+      if (std::abs(ruling.exact) < 2 * Wide{normal} * std::max(std::abs(input(cotangent, i)), 1.0))
+        return true;
+    }
+  }
   const auto subnormal = [&](double x) { return x != 0 && std::abs(x) < normal; };
   if (problem_.form == Form::elementwise ? !any_input(index, problem_.order, subnormal)
                                          : !circumstances_.extreme)
@@ -121,8 +140,10 @@ bool Assessment::is_flush(size_t output, int64_t index, double got, const Ruling
 std::optional<Symptom> Assessment::explain(size_t output, int64_t index, double got, const Ruling& ruling) {
   const DType stored = problem_.outputs[output].dtype;
   if (!is_float(stored)) {
-    const bool in_doubt = problem_.excerpt &&
-                          (get(Quantity::radius, output, index) != 0 || rounding_radius(output, index) != 0);
+    // Only a decision on a computed value can be in doubt, such as isclose's on its tolerance.
+    const bool in_doubt =
+        problem_.excerpt ? get(Quantity::radius, output, index) != 0 || rounding_radius(output, index) != 0
+                         : problem_.form == Form::elementwise && get(Quantity::radius, output, index) != 0;
     return in_doubt ? std::nullopt : std::optional(Symptom::wrong_value);
   }
   const bool elementwise = problem_.form == Form::elementwise;
@@ -248,7 +269,8 @@ Ruling Assessment::rule(size_t output, int64_t index, double got, bool under_con
     ruling.symptom = explain(output, index, got, ruling);
   } else if (elementwise && problem_.order == 0 && is_float(stored)) {
     const bool rounds_to_zero = std::abs(ruling.exact) <= Wide{format_of(stored).smallest_subnormal} / 2;
-    if (got == 0 && rounds_to_zero && std::signbit(got) != std::signbit(ruling.exact))
+    if (got == 0 && rounds_to_zero && std::signbit(got) != std::signbit(ruling.exact) &&
+        (ruling.exact == 0 || !may_add_to_a_product(problem_)))
       ruling.symptom = Symptom::zero_sign;
     if (under_contract && problem_.op.inputs.size() == 1 && error > 0 &&
         get(Quantity::undecided, 0, index) == 0) {
