@@ -88,7 +88,9 @@ const Op& add_traced(Catalogue& catalogue, std::string name, Graph graph, std::v
   for (size_t i = 0; i < examples.size(); ++i) {
     const TensorType& type = graph.types[graph.inputs[i]];
     const TensorType given{examples[i].dtype, Shape::of(examples[i].sizes)};
-    if (given != type || examples[i].device != Device::cpu) {
+    const bool converts = is_float(given.dtype) && is_float(type.dtype);
+    if ((given.dtype != type.dtype && !converts) || given.shape != type.shape ||
+        examples[i].device != Device::cpu) {
       fail("{}: the example of {} is {} on {}, but must be {} on cpu", op.name, graph.input_names[i],
            to_string(given), name_of(examples[i].device), to_string(type));
     }

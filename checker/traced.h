@@ -10,7 +10,8 @@ namespace prim {
 // CheckOptions::shapes and CheckOptions::dtypes stay empty.
 //
 // The graph is concrete in its shapes, and built on `catalogue` or on the one that it is a copy of.
-// `examples` holds one host tensor per input, of any strides; they are read during checks and not copied.
+// `examples` holds one host tensor per input, of any strides, and for a float input of any float dtype. They
+// are read during checks and not copied.
 // `differentiable` says, for each input, whether the subject gives its gradient; only a float input's counts.
 //
 // A subject's Call has, at order 0, the graph's inputs and outputs. Each higher order adds one cotangent per

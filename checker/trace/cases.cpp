@@ -18,6 +18,7 @@ constexpr double most_for_whole_redraw = 1e8;
 constexpr double most_for_hard_cases = 1e8;
 // What it takes to draw an element, or to rule on one, on the same scale.
 constexpr double cost_per_operand = 8;
+constexpr double most_elements_repeated = 1 << 26;
 
 // More than any kind of hard row has varieties, and a prime, so that no wrong row offset is likely to land on
 // the right values.
@@ -67,7 +68,7 @@ int64_t reference_bytes(const Problem& problem) {
 }
 
 Excerpt small_excerpt(const Catalogue& catalogue, const Graph& graph) {
-  const int64_t all_rows = independent_rows(graph);
+  const int64_t all_rows = independent_rows(catalogue, graph);
   if (all_rows == 1) return whole_excerpt(graph);
   const Excerpt one = excerpt_of(catalogue, graph, 1, all_rows);
   const auto lines = reduced_lines(*lowered(catalogue, one.graph));
@@ -143,14 +144,13 @@ struct TracedCases::Shared : std::enable_shared_from_this<Shared> {
     auto problem = problem_of(excerpt, order);
     const int64_t bytes = reference_bytes(*problem);
     if (bytes <= effort.reference_bytes) return problem;
-    fail("{}: the reference would need {} MiB for the {} pass, and may take {} MiB; {}", op.name, bytes >> 20,
-         pass_name(order), effort.reference_bytes >> 20,
-         excerpt.is_whole()
-             ? "no leading axis of many independent rows can be sampled, so check smaller inputs, or leave "
-               "out "
-               "any last reduction over rows"
-             : fmt::format("that is with only {} of the {} rows, so check smaller weights or shorter rows",
-                           excerpt.rows, excerpt.all_rows));
+    const std::string advice =
+        excerpt.is_whole()
+            ? "its rows are not independent, so check smaller inputs, or leave out any last sum over rows"
+            : fmt::format("that is with only {} of the {} rows, so check smaller weights or shorter rows",
+                          excerpt.rows, excerpt.all_rows);
+    throw TooLarge(fmt::format("{}: the reference would need {} MiB for the {} pass, and may take {} MiB; {}",
+                               op.name, bytes >> 20, pass_name(order), effort.reference_bytes >> 20, advice));
   }
 
   // The float inputs that are the op's data, rather than its weights.
@@ -246,12 +246,19 @@ struct TracedCases::Shared : std::enable_shared_from_this<Shared> {
                  ? whole
                  : part;
     };
+    if (effort.smoke) {
+      jobs.push_back(job(within(most_for_whole_example), Probe::shapes, {.source = Recipe::redraw}));
+      return;
+    }
+    // A repeat keeps a second copy of the results.
+    const int calls = operand_elements(*whole) <= most_elements_repeated ? 2 : 1;
     jobs.push_back(job(within(most_for_whole_example), Probe::shapes,
-                       {.source = Recipe::example, .trials = [](const Problem&, const Extents& shape) {
-                          return repeat_trials(shape, 2);
+                       {.source = Recipe::example, .trials = [calls](const Problem&, const Extents& shape) {
+                          return repeat_trials(shape, calls);
                         }}));
     const auto redrawn_at = within(effort.dense ? most_for_whole_redraw : most_for_whole_example);
-    for (int i = 0; i < 8 && (i == 0 || i * redrawn_at->cost < most_for_whole_example / 4); ++i)
+    for (int i = 0;
+         i < (effort.quick ? 2 : 8) && (i == 0 || i * redrawn_at->cost < most_for_whole_example / 4); ++i)
       jobs.push_back(job(redrawn_at, Probe::ordinary, {.source = Recipe::redraw}));
     if (!redrawn_at->excerpt->is_whole()) {
       jobs.back().note = fmt::format("the reference computes {} rows, which each call repeats to fill all {}",
@@ -315,7 +322,7 @@ TracedCases::TracedCases(const Catalogue& catalogue, const Op& op, const Assumpt
 std::vector<Job> TracedCases::jobs(int order) const {
   std::vector<Job> jobs;
   shared_->add_ordinary(jobs, order);
-  shared_->add_hard(jobs, order);
+  if (!shared_->effort.smoke) shared_->add_hard(jobs, order);
   return jobs;
 }
 

@@ -6,7 +6,12 @@
 
 namespace prim {
 
-// Makes what the passes of one op share once. Refuses an op that the reference has no room for.
+// The reference has no room for the op.
+struct TooLarge : Error {
+  using Error::Error;
+};
+
+// Makes what the passes of one op share once.
 class TracedCases {
  public:
   TracedCases(const Catalogue& catalogue, const Op& op, const Assumptions& assumptions, const Effort& effort,

@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
+#include "prim/backends/reference/reference.h"
 #include "prim/primitives/primitive.h"
+#include "prim/vjp/reverse.h"
 
 namespace prim {
 namespace {
@@ -40,12 +42,50 @@ bool keeps_leading_axes(const Axes& order, const Extents& from, size_t last) {
   return true;
 }
 
+// By value. One that depends on no input may be needed in both ways.
+struct Needs {
+  std::vector<bool> by_rows;
+  std::vector<bool> whole;
+};
+
+std::optional<Needs> needs_of(const Catalogue& catalogue, const Graph& graph, int64_t rows);
+
+// A composite stays whole, so that it keeps its VJP. It comes apart as its rule does, if it also takes fewer
+// rows with the same attributes.
+std::optional<std::vector<bool>> composite_by_rows(const Catalogue& catalogue, const Graph& graph,
+                                                   const Node& node, int64_t rows) {
+  std::vector<TensorType> types;
+  for (const ValueId id : node.operands) types.push_back(graph.types[id]);
+  const auto rule = lowered(catalogue, graph_of(catalogue, *node.op, types, node.attributes));
+  const std::optional<Needs> needs = needs_of(catalogue, *rule, rows);
+  if (!needs) return std::nullopt;
+  std::vector<bool> by_rows;
+  for (const ValueId input : rule->inputs) by_rows.push_back(needs->by_rows[input]);
+  for (const int64_t few : {1, 2}) {
+    for (size_t i = 0; i < types.size(); ++i) {
+      if (by_rows[i]) types[i].shape = cut_shape(sizes_of(graph, node.operands[i]), few, rows);
+    }
+    try {
+      const Graph cut = graph_of(catalogue, *node.op, types, node.attributes);
+      for (size_t i = 0; i < node.results.size(); ++i) {
+        const Extents whole = sizes_of(graph, node.results[i]);
+        if (!axis_of_rows(whole, rows) || cut.types[cut.outputs[i]].shape != cut_shape(whole, few, rows))
+          return std::nullopt;
+      }
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+  return by_rows;
+}
+
 // For each operand, whether a row of the result reads the same row of it, as opposed to all of it. Nothing
 // if the node mixes rows, or tells them apart.
-std::optional<std::vector<bool>> operands_by_rows(const Graph& graph, const Node& node, int64_t rows) {
+std::optional<std::vector<bool>> operands_by_rows(const Catalogue& catalogue, const Graph& graph,
+                                                  const Node& node, int64_t rows) {
   const Extents to = sizes_of(graph, node.results[0]);
   const std::optional<size_t> found = axis_of_rows(to, rows);
-  if (!found || node.results.size() != 1) return std::nullopt;
+  if (!found || !node.regions.empty()) return std::nullopt;
   const size_t last = *found;
   const Extents from = node.operands.empty() ? to : sizes_of(graph, node.operands[0]);
   std::vector<bool> by_rows(node.operands.size(), true);
@@ -59,11 +99,11 @@ std::optional<std::vector<bool>> operands_by_rows(const Graph& graph, const Node
   const auto dim = [&] { return row_axis(*node.op, node.attributes, to.size()); };
 
   if (node.op->form == Form::elementwise) return by_rows;
-  if (node.op->form == Form::rowwise) {
-    for (size_t i = 0; i < by_rows.size(); ++i) by_rows[i] = !node.op->inputs[i].per_column;
+  if (node.op->form == Form::rowwise && from == to) {
+    for (size_t i = 0; i < by_rows.size(); ++i) by_rows[i] = !node.op->input(i).per_column;
     return provided(dim() > last);
   }
-  if (!node.op->is_primitive()) return std::nullopt;
+  if (!node.op->is_primitive()) return composite_by_rows(catalogue, graph, node, rows);
   switch (primitive_of(*node.op)) {
     case Primitive::constant:
     case Primitive::dimension:
@@ -83,6 +123,9 @@ std::optional<std::vector<bool>> operands_by_rows(const Graph& graph, const Node
     case Primitive::sum:
     case Primitive::amax: return provided(same_rows(from));
     case Primitive::iota:
+    case Primitive::argsort:
+    case Primitive::linear_scan:
+    case Primitive::running_max:
     case Primitive::scatter_add: return provided(dim() > last);
     case Primitive::gather:
       by_rows[0] = dim() > last;
@@ -94,13 +137,7 @@ std::optional<std::vector<bool>> operands_by_rows(const Graph& graph, const Node
   }
 }
 
-// By value. One that depends on no input may be needed in both ways.
-struct Needs {
-  std::vector<bool> by_rows;
-  std::vector<bool> whole;
-};
-
-std::optional<Needs> needs_of(const Graph& graph, int64_t rows) {
+std::optional<Needs> needs_of(const Catalogue& catalogue, const Graph& graph, int64_t rows) {
   Needs needs{std::vector(graph.types.size(), false), std::vector(graph.types.size(), false)};
   for (const ValueId output : graph.outputs) needs.by_rows[output] = true;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
@@ -111,7 +148,7 @@ std::optional<Needs> needs_of(const Graph& graph, int64_t rows) {
       for (const ValueId operand : node->operands) needs.whole[operand] = true;
     }
     if (!any_result(needs.by_rows)) continue;
-    const auto by_rows = operands_by_rows(graph, *node, rows);
+    const auto by_rows = operands_by_rows(catalogue, graph, *node, rows);
     if (!by_rows) return std::nullopt;
     for (size_t i = 0; i < by_rows->size(); ++i)
       ((*by_rows)[i] ? needs.by_rows : needs.whole)[node->operands[i]] = true;
@@ -127,15 +164,16 @@ std::optional<Needs> needs_of(const Graph& graph, int64_t rows) {
 
 Excerpt whole_excerpt(const Graph& graph) { return {graph, std::vector(graph.inputs.size(), true)}; }
 
-int64_t independent_rows(const Graph& graph) {
+int64_t independent_rows(const Catalogue& catalogue, const Graph& graph) {
   for (Extents leading = sizes_of(graph, graph.outputs[0]); !leading.empty(); leading.pop_back()) {
-    if (const int64_t rows = element_count(leading); rows > 1 && needs_of(graph, rows)) return rows;
+    if (const int64_t rows = element_count(leading); rows > 1 && needs_of(catalogue, graph, rows))
+      return rows;
   }
   return 1;
 }
 
 Excerpt excerpt_of(const Catalogue& catalogue, const Graph& graph, int64_t rows, int64_t all_rows) {
-  const Needs needs = *needs_of(graph, all_rows);
+  const Needs needs = *needs_of(catalogue, graph, all_rows);
   const auto cut_shape_of = [&](ValueId id) { return cut_shape(sizes_of(graph, id), rows, all_rows); };
   Excerpt excerpt{.rows = rows, .all_rows = all_rows};
   Builder builder(catalogue);
@@ -155,14 +193,15 @@ Excerpt excerpt_of(const Catalogue& catalogue, const Graph& graph, int64_t rows,
       const Values results = builder.emit(*node.op, operands, node.attributes);
       for (size_t i = 0; i < results.size(); ++i) whole[node.results[i]] = results[i];
     }
-    const ValueId result = node.results[0];
-    if (!needs.by_rows[result]) continue;
-    const std::vector<bool> by_rows = *operands_by_rows(graph, node, all_rows);
+    if (std::ranges::none_of(node.results, [&](ValueId id) { return needs.by_rows[id]; })) continue;
+    const std::vector<bool> by_rows = *operands_by_rows(catalogue, graph, node, all_rows);
     Values operands;
     for (const ValueId id : node.operands) operands.push_back((by_rows[operands.size()] ? cut : whole)[id]);
     Attributes attributes = node.attributes;
-    if (attributes.find("shape") != nullptr) attributes.set("shape", cut_shape_of(result));
-    cut[result] = builder.emit(*node.op, operands, attributes)[0];
+    if (node.op->is_primitive() && attributes.find("shape") != nullptr)
+      attributes.set("shape", cut_shape_of(node.results[0]));
+    const Values results = builder.emit(*node.op, operands, attributes);
+    for (size_t i = 0; i < results.size(); ++i) cut[node.results[i]] = results[i];
   }
   Values outputs;
   for (const ValueId id : graph.outputs) outputs.push_back(cut[id]);
@@ -171,7 +210,8 @@ Excerpt excerpt_of(const Catalogue& catalogue, const Graph& graph, int64_t rows,
 }
 
 Tensor excerpt_of(const Tensor& whole, const Excerpt& excerpt, size_t input) {
-  const Tensor part = Tensor::empty(whole.dtype, sizes_of(excerpt.graph, excerpt.graph.inputs[input]));
+  const auto& [dtype, shape] = excerpt.graph.types[excerpt.graph.inputs[input]];
+  const Tensor part = Tensor::empty(whole.dtype, shape.evaluate({}));
   const int64_t rows = excerpt.by_rows[input] ? excerpt.rows : 1;
   const int64_t length = part.count() / rows;
   const int64_t stretch = whole.is_contiguous() ? length : 1;
@@ -184,7 +224,7 @@ Tensor excerpt_of(const Tensor& whole, const Excerpt& excerpt, size_t input) {
       std::memcpy(part.address(row * length + i), whole.address(offset), stretch * size_of(whole.dtype));
     }
   }
-  return part;
+  return part.dtype == dtype ? part : Tensor::of(dtype, part.sizes, part.values());
 }
 
 }  // namespace prim

@@ -22,7 +22,7 @@ struct Excerpt {
 Excerpt whole_excerpt(const Graph& graph);
 
 // The most rows into which the graph comes apart; 1 if it does not.
-int64_t independent_rows(const Graph& graph);
+int64_t independent_rows(const Catalogue& catalogue, const Graph& graph);
 
 // `all_rows` is what independent_rows gave, and more than `rows`.
 Excerpt excerpt_of(const Catalogue& catalogue, const Graph& graph, int64_t rows, int64_t all_rows);

@@ -59,7 +59,8 @@ Graph excess_graph(const Catalogue& catalogue, const Graph& graph, DType stored)
       if (wide) of_squares.insert(result.id());
       if (operands.empty() || is(op, Primitive::broadcast) || !is_float(result.dtype())) continue;
       Value all = reshape(convert(result, DType::f64), {result.shape().count()});
-      if (is(op, Primitive::sum) || is(op, Primitive::matmul)) all = abs(all);
+      if (is(op, Primitive::sum) || is(op, Primitive::matmul) || is(op, Primitive::linear_scan))
+        all = abs(all);
       const double limit = wide ? squarable : std::min(format_of(stored).largest, squarable);
       excess = max(excess, amax(where(all < HUGE_VAL, all, 0), {0}) / limit);
     }

@@ -40,6 +40,21 @@ Line line_before_view(const Node& node, const Extents& from, const Extents& to, 
   return {};
 }
 
+// For each value that holds its elements' places along an axis, how many places there are.
+std::vector<std::optional<int64_t>> counted_places(const Graph& graph) {
+  std::vector<std::optional<int64_t>> counts(graph.types.size());
+  for (const Node& node : graph.nodes) {
+    const Op& op = *node.op;
+    if (is(op, Primitive::iota)) {
+      const Shape& shape = graph.types[node.results[0]].shape;
+      counts[node.results[0]] = shape[row_axis(op, node.attributes, shape.rank())].as_constant();
+    } else if (is(op, Primitive::convert) || is(op, Primitive::broadcast) || is(op, Primitive::reshape)) {
+      counts[node.results[0]] = counts[node.operands[0]];
+    }
+  }
+  return counts;
+}
+
 }  // namespace
 
 bool uses(const Graph& graph, Primitive primitive) {
@@ -59,6 +74,16 @@ std::vector<std::optional<Line>> reduced_lines(const Graph& graph) {
     switch (primitive_of(*node->op)) {
       case Primitive::sum:
       case Primitive::amax: offer(node->operands[0], line_of_reduction(*node, from)); break;
+      case Primitive::argsort:
+      case Primitive::linear_scan:
+      case Primitive::running_max:
+        if (from.empty()) break;
+        for (const ValueId operand : node->operands) {
+          offer(operand,
+                line_along(from, row_axis(*node->op, node->attributes, from.size()),
+                           is(*node->op, Primitive::running_max) ? Primitive::amax : Primitive::sum));
+        }
+        break;
       case Primitive::matmul:
         offer(node->operands[0], line_along(from, from.size() - 1, Primitive::matmul));
         offer(node->operands[1],
@@ -84,6 +109,7 @@ std::vector<std::optional<Line>> reduced_lines(const Graph& graph) {
 
 std::vector<std::optional<IndexUse>> index_uses(const Graph& graph) {
   std::vector<std::optional<IndexUse>> found(graph.types.size());
+  const auto places = counted_places(graph);
   const auto offer = [&](ValueId id, const std::optional<IndexUse>& use) {
     const DType dtype = graph.types[id].dtype;
     if (!use || dtype == DType::boolean) return;
@@ -102,6 +128,12 @@ std::vector<std::optional<IndexUse>> index_uses(const Graph& graph) {
         offer(node->operands[0], after);
         break;
       }
+      case Primitive::eq:  // a label, made one-hot
+        for (const size_t side : {0, 1}) {
+          if (const auto count = places[node->operands[side]])
+            offer(node->operands[1 - side], IndexUse{*count, false});
+        }
+        break;
       case Primitive::where:
       case Primitive::maximum:
       case Primitive::minimum:
@@ -128,6 +160,11 @@ int64_t longest_sum(const Graph& graph) {
   for (const Node& node : graph.nodes) {
     if (is(*node.op, Primitive::matmul))
       longest = std::max(longest, sizes_of(graph, node.operands[0]).back());
+    if (is(*node.op, Primitive::linear_scan)) {
+      const Extents sizes = sizes_of(graph, node.results[0]);
+      if (!sizes.empty())
+        longest = std::max(longest, sizes[row_axis(*node.op, node.attributes, sizes.size())]);
+    }
     if (!is(*node.op, Primitive::sum)) continue;
     const int64_t totals = std::max<int64_t>(element_count(sizes_of(graph, node.results[0])), 1);
     longest = std::max(longest, element_count(sizes_of(graph, node.operands[0])) / totals);

@@ -6,6 +6,7 @@
 
 #include <mutex>
 
+#include "prim/backends/reference/reference.h"
 #include "prim/bench/bench.h"
 #include "prim/checker/builtin.h"
 #include "prim/checker/check.h"
@@ -17,6 +18,8 @@
 #include "prim/checker/report/merge.h"
 #include "prim/checker/report/text.h"
 #include "prim/checker/request.h"
+#include "prim/checker/trace/cases.h"
+#include "prim/checker/trace/survey.h"
 #include "prim/checker/traced.h"
 #include "prim/vjp/derivatives.h"
 #include "subject.h"
@@ -41,42 +44,67 @@ class Request {
     for (const std::string& dtype : dtypes) options_.dtypes.push_back(parse_dtype(dtype));
     for (const std::string& shape : shapes) options_.shapes.push_back(parse_extents(shape));
     if (op_->form == Form::general)
-      fail("{} has no one shape of its own; check it with reference= and example_inputs=", op_->name);
+      fail("{} has no one shape of its own; give it example_inputs=", op_->name);
     const DType dtype = options_.dtypes.at(0);
     format_of(dtype);
     const std::vector<Extents> sizes =
         input_shapes(*op_, given_attributes({op_}, attributes)[0], specimen_shape());
     for (size_t i = 0; i < sizes.size(); ++i) {
-      const Tensor one = Tensor::of(op_->inputs[i].boolean ? DType::boolean : dtype, {}, std::array{0.5});
-      copy_elements(one.broadcast_to(sizes[i]), specimen_.emplace_back(Tensor::empty(one.dtype, sizes[i])));
+      const Input& input = op_->inputs[i];
+      const DType own = input.boolean ? DType::boolean : input.dtype.value_or(dtype);
+      specimen_.push_back(Tensor::of(own, {}, std::array{is_float(own) ? 0.5 : 0}).broadcast_to(sizes[i]));
     }
   }
 
-  Request(const std::string& name, const Graph& graph, const std::vector<Tensor>& examples,
+  // The examples are read where they lie.
+  Request(const std::string& name, const Graph& graph, const nb::list& examples,
           const std::vector<bool>& differentiable, Words assume)
-      : op_(&add_traced(catalogue_, catalogue_.find(name) ? name + "_reference" : name, graph, examples,
-                        differentiable)),
-        options_{.ops = {op_->name}, .assume = std::move(assume)} {
-    // The function may write to the inputs of its trial call.
-    for (const Tensor& example : examples)
-      copy_elements(example, specimen_.emplace_back(Tensor::empty(example.dtype, example.sizes)));
+      : arrays_(examples) {
+    for (const nb::handle example : arrays_) specimen_.push_back(borrow(example));
+    op_ = &add_traced(catalogue_, catalogue_.find(name) ? name + "_reference" : name, graph, specimen_,
+                      differentiable);
+    options_ = {.ops = {op_->name}, .assume = std::move(assume)};
   }
 
-  std::string check(nb::handle adapter, std::optional<int> grad, uint64_t seed, bool strict,
-                    bool smoke) const {
+  std::vector<bool> differentiable() const {
+    std::vector<bool> marks;
+    for (size_t i = 0; i < specimen_.size(); ++i)
+      marks.push_back(op_->inputs[i].differentiable && is_float(specimen_[i].dtype));
+    return marks;
+  }
+
+  // The function gets copies, since it may write to them.
+  int highest_order(nb::handle adapter) const {
+    nb::list inputs;
+    for (size_t i = 0; i < specimen_.size(); ++i) {
+      const DType dtype = op_->traced ? op_->traced->types[op_->traced->inputs[i]].dtype : specimen_[i].dtype;
+      const Tensor copy = Tensor::empty(dtype, specimen_[i].sizes);
+      copy_elements(specimen_[i], copy);
+      inputs.append(copy);
+    }
+    return nb::cast<int>(adapter.attr("highest_order")(inputs));
+  }
+
+  std::string check(nb::handle adapter, int offered, std::optional<int> grad, uint64_t seed, bool strict,
+                    bool smoke, bool quick, const std::string& note) const {
     CheckOptions options = options_;
     options.grad = grad;
     options.seed = seed;
     options.strict = strict;
     options.smoke = smoke;
+    options.quick = quick;
     options.progress = stop_on_signal;
     if (smoke && options.shapes.empty() && !op_->traced) options.shapes = {specimen_shape()};
-    const Subject subject = python_subject(adapter, specimen_);
+    const Subject subject = python_subject(adapter, offered);
     const nb::gil_scoped_release unlocked;
-    return to_json(prim::check(catalogue_, {&subject, 1}, options));
+    Report report = prim::check(catalogue_, {&subject, 1}, options);
+    for (Result& result : report.results) {
+      if (!note.empty() && result.order <= offered) result.notes.push_back(note);
+    }
+    return to_json(report);
   }
 
-  std::string bench(nb::handle adapter, const std::string& device) const {
+  std::string bench(nb::handle adapter, int offered, const std::string& device) const {
     std::vector<Subject> subjects = builtin_subjects(catalogue_, parse_device(device));
     // Ours give every float input's gradient, which would be other work than the function's.
     const auto left_out = [](const Input& input) {
@@ -85,7 +113,7 @@ class Request {
     if (std::ranges::any_of(op_->inputs, left_out)) {
       for (Subject& subject : subjects) subject.highest_order = 0;
     }
-    subjects.insert(subjects.begin(), python_subject(adapter, specimen_))->device = parse_device(device);
+    subjects.insert(subjects.begin(), python_subject(adapter, offered))->device = parse_device(device);
     const BenchOptions options{.ops = options_.ops,
                                .dtypes = options_.dtypes,
                                .attributes = options_.attributes,
@@ -122,10 +150,18 @@ class Request {
   }
 
   Catalogue catalogue_ = builtin_catalogue();
-  const Op* op_;
+  const Op* op_ = nullptr;
+  nb::list arrays_;
   CheckOptions options_;
   std::vector<Tensor> specimen_;  // inputs on which to find how many orders the subject offers
 };
+
+std::vector<std::optional<int64_t>> index_limits(const Graph& graph) {
+  std::vector<std::optional<int64_t>> limits;
+  for (const auto& use : index_uses(*lowered(builtin_catalogue(), graph)))
+    limits.push_back(use ? std::optional(use->limit) : std::nullopt);
+  return limits;
+}
 
 // Joins the reports, and marks the findings that `accepted` knows of.
 std::string conclude(const Words& texts, const Words& accepted, const std::string& device,
@@ -144,12 +180,16 @@ std::string conclude(const Words& texts, const Words& accepted, const std::strin
 }  // namespace
 
 void bind_checking(nb::module_& module) {
+  const nb::exception<TooLarge> too_large(module, "TooLarge", nb::object(module.attr("Error")));
   nb::class_<Request>(module, "Request")
       .def(nb::init<const std::string&, const Words&, const Words&, const Words&, Words>())
-      .def(nb::init<const std::string&, const Graph&, const std::vector<Tensor>&, const std::vector<bool>&,
-                    Words>())
-      .def("check", &Request::check, nb::arg(), nb::arg().none(), nb::arg(), nb::arg(), nb::arg())
+      .def(nb::init<const std::string&, const Graph&, const nb::list&, const std::vector<bool>&, Words>())
+      .def_prop_ro("differentiable", &Request::differentiable)
+      .def("highest_order", &Request::highest_order)
+      .def("check", &Request::check, nb::arg("subject"), nb::arg("offered"), nb::arg("grad").none(),
+           nb::arg("seed"), nb::arg("strict"), nb::arg("smoke"), nb::arg("quick"), nb::arg("note"))
       .def("bench", &Request::bench);
+  module.def("index_limits", index_limits);
   module.def("conclude", conclude);
   module.def("validate_accepted", [](const std::string& text) {
     Report none;

@@ -2,6 +2,7 @@
 
 #include <nanobind/stl/string.h>
 
+#include "guards.h"
 #include "prim/checker/run/runner.h"
 #include "prim/ir/shape.h"
 #include "prim/ir/text.h"
@@ -59,18 +60,27 @@ void collect(const nb::list& results, const Call& call) {
 
 class PythonRunner final : public Runner {
  public:
-  explicit PythonRunner(nb::handle adapter) : adapter_(adapter) {}
+  explicit PythonRunner(nb::handle adapter) : adapter_(adapter) {
+    const nb::gil_scoped_acquire locked;
+    if (!nb::hasattr(adapter, "memory")) return;
+    arena = arena_on(nb::cast<int>(adapter.attr("memory")));
+    guarded = true;
+  }
 
   void run(const Call& call, const Staging& /*staging*/) override {
     const nb::gil_scoped_acquire locked;
     try {
       // A copy of the arena keeps its mappings.
-      const nb::list inputs = lend(call.inputs, std::make_shared<Arena>(arena));
+      const nb::list inputs =
+          guarded ? places_in(arena, call.inputs) : lend(call.inputs, std::make_shared<Arena>(arena));
       collect(nb::cast<nb::list>(adapter_.attr("run")(call.order, inputs)), call);
     } catch (const nb::python_error& error) {
       // Ctrl-C and sys.exit end the run.
       if (!error.matches(PyExc_Exception)) throw;
-      if (error.matches(crashed)) throw Mishap(Symptom::crash, text_of(error.value()));
+      if (error.matches(crashed)) {
+        const nb::object arguments = error.value().attr("args");
+        throw Mishap(Symptom::crash, text_of(arguments[0]), place_from(arguments[1]));
+      }
       if (error.matches(hung)) throw Mishap(Symptom::hang, text_of(error.value()));
       throw Mishap(Symptom::error, text_of(adapter_.attr("describe")(error.value())));
     } catch (const Error& error) {
@@ -115,9 +125,9 @@ class TimedCall {
 
 }  // namespace
 
-Subject python_subject(nb::handle adapter, std::span<const Tensor> specimen) {
+Subject python_subject(nb::handle adapter, int highest_order) {
   return {.name = text_of(adapter.attr("name")),
-          .highest_order = nb::cast<int>(adapter.attr("highest_order")(lend(specimen))),
+          .highest_order = highest_order,
           .abilities = {.strides = nb::cast<bool>(adapter.attr("strides")), .highest_stretched_order = -1},
           .piece_length = 1 << 17,
           .make = [adapter]() -> Callable {
@@ -127,6 +137,7 @@ Subject python_subject(nb::handle adapter, std::span<const Tensor> specimen) {
 }
 
 void bind_mishaps(nb::module_& module) {
+  bind_guards(module);
   module.attr("Crashed") =
       nb::steal(crashed = PyErr_NewException("primcheck._core.Crashed", nullptr, nullptr));
   module.attr("Hung") = nb::steal(hung = PyErr_NewException("primcheck._core.Hung", nullptr, nullptr));

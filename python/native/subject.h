@@ -7,7 +7,7 @@
 namespace prim::python {
 
 // The checker sees host tensors, whatever the device: the adapter moves them. Keep `adapter` alive meanwhile.
-Subject python_subject(nb::handle adapter, std::span<const Tensor> specimen);
+Subject python_subject(nb::handle adapter, int highest_order);
 
 void bind_mishaps(nb::module_& module);
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from . import _core, ops
 from ._core import Error, Symbol
+from ._declared import primitive
 from ._exchange import dtype_name, is_float
 from ._symbolic import matmul, power
 
@@ -119,7 +120,7 @@ def _count(x: Symbol, dim: Dims) -> int:
 
 
 def _sum(x: Symbol, dim: Dims) -> Symbol:
-    return ops.sum(x, _axes(x, dim))
+    return primitive("sum")(x, _axes(x, dim))
 
 
 def _mean(x: Symbol, dim: Dims) -> Symbol:
@@ -127,7 +128,7 @@ def _mean(x: Symbol, dim: Dims) -> Symbol:
 
 
 def _amax(x: Symbol, dim: Dims) -> Symbol:
-    return ops.amax(x, _axes(x, dim))
+    return primitive("amax")(x, _axes(x, dim))
 
 
 def _amin(x: Symbol, dim: Dims) -> Symbol:
@@ -201,7 +202,7 @@ def _window(x: Symbol, dim: int, start: int, step: int, size: int) -> Symbol:
         return [value if axis == dim % len(x.shape) else other for axis, other in enumerate(others)]
 
     rank = len(x.shape)
-    return ops.slice(x, along(start, [0] * rank), along(step, [1] * rank), along(size, x.shape))
+    return primitive("slice")(x, along(start, [0] * rank), along(step, [1] * rank), along(size, x.shape))
 
 
 def _slice(site: Site, x: Symbol, dim: int = 0, start: Any = None, end: Any = None, step: int = 1) -> Symbol:
@@ -220,7 +221,7 @@ def _pad(site: Site, x: Symbol, widths: Sequence[int], value: float = 0) -> Symb
     start = [0] * (len(x.shape) - len(widths) // 2) + list(widths[-2::-2])
 
     def placed(part: Symbol) -> Symbol:
-        return ops.pad(part, start, [1] * len(start), site.shape)
+        return primitive("pad")(part, start, [1] * len(start), site.shape)
 
     return (
         placed(x) if value == 0 else ops.where(placed(site.trace.full(1, "bool", x.shape)), placed(x), value)

@@ -1,19 +1,21 @@
 """check, assert_correct and bench."""
 
 import contextlib
+import functools
 import os
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypedDict, Unpack
 
-from . import _core
+from . import _core, ops
+from ._arguments import take_apart
 from ._core import Error
-from ._exchange import dtype_name, is_array, library_of
+from ._exchange import dtype_name, is_float, library_of
 from ._frameworks import FRAMEWORKS, Function
 from ._isolation import Isolated
-from ._reference import Reference, name_of
-from ._report import BenchReport, Report
+from ._reference import Plan, Reference, name_of
+from ._report import BenchReport, Finding, Report
 from ._subject import Subject
 
 Statements = Mapping[str, object] | Sequence[str] | str
@@ -32,6 +34,8 @@ class Options(TypedDict, total=False):
     dtype: object
     reference: Function | None
     example_inputs: Any
+    example_kwargs: Mapping[str, Any] | None
+    sample: bool
     attrs: Statements | None
     device: object
     shapes: Sequence[Shape] | str | None
@@ -41,6 +45,7 @@ class Options(TypedDict, total=False):
     accept: File | Sequence[File] | None
     seed: int
     strict: bool
+    quick: bool
     isolate: bool
     timeout: float
 
@@ -91,8 +96,26 @@ def _device(given: object, examples: list[Any]) -> str:
     return name
 
 
+def _examples(options: Options) -> tuple[list[Any], dict[str, Any]]:
+    given, keywords = options.get("example_inputs"), dict(options.get("example_kwargs") or {})
+    return ([], dict(given) | keywords) if isinstance(given, Mapping) else (_listed(given), keywords)
+
+
+def _with_attributes(op: str, given: Statements | None) -> Function:
+    """An op that has no one shape of its own, as a reference."""
+    pairs = given if isinstance(given, Mapping) else dict(text.partition("=")[::2] for text in _listed(given))
+    return functools.partial(getattr(ops, _core.declaration(op)["name"]), **pairs)
+
+
+def _misfire(report: Report) -> Finding | None:
+    """A call that gave no results to judge."""
+    return next(
+        (f for f in report.findings if f.symptom in ("crash", "hang", "error", "out_of_bounds")), None
+    )
+
+
 class _Job:
-    """The arguments, read: a subject, and a request for each dtype that needs its own graph."""
+    """The arguments, read: a subject, and a plan for each dtype that needs its own graph."""
 
     def __init__(self, function: Function, op: str | None, options: Options, timed: bool = False) -> None:
         if unknown := options.keys() - Options.__annotations__.keys():
@@ -113,8 +136,12 @@ class _Job:
         if not isinstance(self.seed, int) or not 0 <= self.seed < 2**63:
             raise Error(f"seed must be a whole number from 0 to 2^63 - 1, not {self.seed!r}")
 
-        examples = _listed(options.get("example_inputs"))
-        arrays = [example for example in examples if is_array(example)]
+        self.timeout = options.get("timeout", 60.0)
+        if not isinstance(self.timeout, int | float) or not 0 < self.timeout <= 1e6:
+            raise Error(f"timeout must be a number of seconds, above 0 and up to 1e6, not {self.timeout!r}")
+
+        reference = options.get("reference")
+        frame, arrays = take_apart(function if reference is None else reference, *_examples(options))
         framework = _framework(options.get("framework"), arrays)
         self.device = _device(options.get("device"), arrays)
         dtypes = [dtype_name(dtype) for dtype in _listed(options.get("dtype"))]
@@ -122,45 +149,79 @@ class _Job:
         assume = _statements(options.get("assume"))
         name = name_of(function)
 
-        if op is not None:
-            declared = _core.declaration(op)
-            differentiable = [name != "condition" for name in declared["inputs"]]
+        if op is not None and arrays and _core.declaration(op)["form"] == "general":
+            reference, attributes = _with_attributes(op, options.get("attrs")), []
+        if op is not None and reference is None:
             if arrays:
-                dtypes = dtypes or [dtype_name(arrays[-1].dtype)]
+                dtypes = dtypes or [d for d in (dtype_name(a.dtype) for a in arrays) if is_float(d)][:1]
                 shapes = shapes or _shapes(tuple(arrays[0].shape))
             if framework == "jax" and not shapes and not timed:
-                shapes = _JAX_SHAPES.get(declared["form"], [])
-            self.requests = [_core.Request(op, dtypes or ["f32"], attributes, shapes, assume)]
+                shapes = _JAX_SHAPES.get(_core.declaration(op)["form"], [])
+            self.plans = [Plan(_core.Request(op, dtypes or ["f32"], attributes, shapes, assume))]
         else:
             if attributes or shapes:
                 raise Error("attrs= and shapes= go with an op's name; a reference has its examples' shapes")
-            reference = Reference(options["reference"], examples)
-            function, differentiable = reference.fit(function), reference.differentiable
+            traced = Reference(reference, frame, arrays)
+            function = traced.fit(function)
             each: list[Any] = dtypes or [None]
-            self.requests = [reference.request(dtype, assume) for dtype in each]
+            self.plans = [
+                traced.plan(dtype, assume, options.get("sample", True) and not timed) for dtype in each
+            ]
 
-        orders = self.grad if self.grad is not None else 1 if op is None or timed else _HIGHEST_ORDER
-        strides = options.get("strides", True) and FRAMEWORKS[framework].strides
-        self.subject = Subject(function, name, framework, self.device, differentiable, orders, strides)
+        orders = (
+            self.grad if self.grad is not None else 1 if reference is not None or timed else _HIGHEST_ORDER
+        )
+        self.strides = options.get("strides", True) and FRAMEWORKS[framework].strides
+        differentiable = self.plans[0].request.differentiable
+        self.subject = Subject(function, name, framework, self.device, differentiable, orders, self.strides)
 
     @contextlib.contextmanager
     def _hosted(self) -> Iterator[Subject | Isolated]:
         if self.options.get("isolate"):
-            with Isolated(self.subject, self.options.get("timeout", 60.0)) as isolated:
+            with Isolated(self.subject, self.timeout) as isolated:
                 yield isolated
         else:
             yield self.subject
+
+    def _run(
+        self, request: _core.Request, subject: Subject | Isolated, offered: int, smoke: bool, note: str = ""
+    ) -> str:
+        strict, quick = bool(self.options.get("strict")), bool(self.options.get("quick"))
+        return request.check(
+            subject,
+            offered=offered,
+            grad=self.grad,
+            seed=self.seed,
+            strict=strict,
+            smoke=smoke,
+            quick=quick,
+            note=note,
+        )
+
+    def _carry_out(self, plan: Plan, subject: Subject | Isolated, smoke: bool) -> list[str]:
+        if plan.sample is not None and _misfire(Report(self._run(plan.sample, subject, 0, True))) is None:
+            offered = plan.sample.highest_order(subject)
+            note = f"the probes ran on a sample of the examples' rows, of shape {list(plan.sample_shape)}"
+            try:
+                whole = [self._run(plan.request, subject, offered, True)]
+                note += ", and one call on random inputs at the full size"
+            except _core.TooLarge:
+                whole = []
+                note += "; the full size was not tried, because its reference is beyond the memory budget"
+            subject.strides = self.strides
+            return [self._run(plan.sample, subject, offered, smoke, note), *whole]
+        # Gaps would double the operands' memory.
+        subject.strides = self.strides and not plan.large
+        note = "inputs this large were tried contiguous only" if subject.strides != self.strides else ""
+        return [self._run(plan.request, subject, plan.request.highest_order(subject), smoke, note)]
 
     def check(self, smoke: bool = False) -> Report:
         accepted = [Path(path).read_text(encoding="utf-8") for path in _listed(self.options.get("accept"))]
         for text in accepted:
             _core.validate_accepted(text)
-        strict = bool(self.options.get("strict"))
         with self._hosted() as subject:
             gpu = subject.gpu_name() if self.device == "cuda" else ""
-            reports = [
-                request.check(subject, self.grad, self.seed, strict, smoke) for request in self.requests
-            ]
+            reports = [report for plan in self.plans for report in self._carry_out(plan, subject, smoke)]
         return Report(_core.conclude(reports, accepted, self.device, gpu))
 
 
@@ -170,6 +231,8 @@ def check(fn: Function, op: str | None = None, **options: Unpack[Options]) -> Re
     framework: "torch", "jax", "paddle" or "numpy"; by default the examples', or the one that is imported.
     dtype: one or several; by default the examples', or float32.
     reference, example_inputs: a function in `primcheck.ops`, or PyTorch code, and its arguments.
+    example_kwargs: its keyword arguments.
+    sample: False never to call `fn` on fewer rows than a very large example has.
     attrs: the op's attributes, where `fn` does not compute the defaults.
     device: "cpu" or "cuda".
     shapes: the only shapes of the first input to try.
@@ -179,8 +242,10 @@ def check(fn: Function, op: str | None = None, **options: Unpack[Options]) -> Re
     accept: files of known findings.
     seed: for the random inputs.
     strict: whether a warning fails.
+    quick: every probe, but on thousands of values rather than millions.
     isolate, timeout: call `fn` in a child process, and allow each call that many seconds.
     """
+    __tracebackhide__ = True
     report = _Job(fn, op, options).check()
     if report.verdict == "skipped":
         raise Error(f"nothing was checked\n{report}")
@@ -199,10 +264,9 @@ def assert_correct(fn: Function, op: str | None = None, **options: Unpack[Option
 def bench(fn: Function, op: str | None = None, **options: Unpack[Options]) -> BenchReport:
     """Times `fn` and its backward pass beside primcheck's own. It takes the arguments of `check`."""
     job = _Job(fn, op, options, timed=True)
-    if len(job.requests) > 1:
+    if len(job.plans) > 1:
         raise Error("a reference is timed in one dtype at a time")
-    if options.get("isolate"):
-        for finding in job.check(smoke=True).findings:
-            if finding.symptom in ("crash", "hang", "error"):
-                raise Error(f"{job.subject.name} cannot be timed\n{finding}")
-    return BenchReport(job.requests[0].bench(job.subject, job.device))
+    if options.get("isolate") and (finding := _misfire(job.check(smoke=True))):
+        raise Error(f"{job.subject.name} cannot be timed\n{finding}")
+    request = job.plans[0].request
+    return BenchReport(request.bench(job.subject, request.highest_order(job.subject), job.device))

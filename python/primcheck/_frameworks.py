@@ -162,6 +162,14 @@ class Torch(Taped):
         moved = self.library.from_dlpack(buffer.storage()).to(self.device)
         return moved.view(array.dtype).as_strided(buffer.shape, buffer.strides).detach()
 
+    def to_host(self, array: Any) -> Any:
+        if isinstance(array, self.library.Tensor):
+            if array.device.type != self.device:
+                raise ValueError(f"a result is on {array.device}, but the inputs are on {self.device}")
+            # DLPack shows only dense memory, and would drop a pending negation.
+            array = (array if array.layout == self.library.strided else array.to_dense()).resolve_neg()
+        return super().to_host(array)
+
     def write_back(self, array: Any, buffer: Buffer) -> None:
         if self.device == "cuda":
             self.library.from_dlpack(buffer.storage()).untyped_storage().copy_(array.untyped_storage())
@@ -170,7 +178,14 @@ class Torch(Taped):
         array.requires_grad_()
 
     def is_tracked(self, array: Any) -> bool:
-        return bool(getattr(array, "requires_grad", False))
+        # An op that was registered with no derivative gets a stand-in, which only warns.
+        node = getattr(array, "grad_fn", None)
+        stand_in = node is not None and node.name() == "WarnNotImplemented"
+        return bool(getattr(array, "requires_grad", False)) and not stand_in
+
+    def scope(self, buffers: Sequence[Buffer]) -> contextlib.AbstractContextManager[object]:
+        inside = self.library.is_inference_mode_enabled()
+        return self.library.inference_mode(False) if inside else super().scope(buffers)
 
     def grad(self, outputs: Arrays, inputs: Arrays, cotangents: Arrays, again: bool) -> Sequence[Any]:
         keep = again or self.repeats

@@ -1,7 +1,7 @@
 """Runs a subject in a child process, so that a crash or a hang is a finding.
 
 The child imports the framework and then only forks workers: a crash costs a fork rather than an import, and
-no thread pool or GPU context is ever forked.
+no thread pool or GPU context is ever forked. Inputs lie in shared memory, between guard pages.
 """
 
 import contextlib
@@ -15,10 +15,11 @@ from multiprocessing import Pipe
 from multiprocessing.connection import Connection
 from typing import Any
 
+from . import _core
 from ._core import Buffer, Crashed, Error, Hung
 from ._subject import Subject
 
-_START = "import sys; sys.path[:] = sys.argv[3:]; from primcheck._isolation import host; host(*sys.argv[1:3])"
+_START = "import sys; sys.path[:] = sys.argv[4:]; from primcheck._isolation import host; host(*sys.argv[1:4])"
 _SECONDS_TO_LOAD = 300.0
 
 
@@ -57,25 +58,28 @@ class Isolated:
         self._loaded = False
 
     def __enter__(self) -> "Isolated":
+        self.memory = os.memfd_create("primcheck")
         try:
             self._load()
         except BaseException as error:
-            self._stop()
+            self.__exit__()
             if isinstance(error, _Raised | Crashed | Hung):
-                raise Error(_cannot_send(self.name, str(error))) from None
+                raise Error(_cannot_send(self.name, error.args[0])) from None
             raise
         return self
 
     def __exit__(self, *_: object) -> None:
         self._stop()
+        os.close(self.memory)
 
     def _load(self) -> None:
         if self._child is None:
             self._line, theirs = Pipe()
             with theirs:
-                command = [sys.executable, "-c", _START, str(theirs.fileno()), self._framework, *sys.path]
+                files = [theirs.fileno(), self.memory]
+                command = [sys.executable, "-c", _START, *map(str, files), self._framework, *sys.path]
                 self._child = subprocess.Popen(
-                    command, stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()], process_group=0
+                    command, stdin=subprocess.DEVNULL, pass_fds=files, process_group=0
                 )
         self._exchange(self._payload, _SECONDS_TO_LOAD)
         self._loaded = True
@@ -95,13 +99,13 @@ class Isolated:
             kind, answer = self._line.recv() if answered else ("hung", None)
         except (EOFError, OSError):
             self._stop()
-            raise Crashed("the process ended") from None
+            raise Crashed("the process ended", None) from None
         if kind == "hung":
             self._stop()
             raise Hung(f"it was stopped after {seconds:g} s (timeout=)")
         if kind == "crashed":
             self._loaded = False
-            raise Crashed(answer)
+            raise Crashed(*answer)
         if kind == "raised":
             raise _Raised(answer)
         return answer
@@ -111,11 +115,9 @@ class Isolated:
             self._load()
         return self._exchange((method, arguments), self._timeout)
 
-    def run(self, order: int, buffers: list[Buffer]) -> list[Any]:
-        results, changed = self._call("run", order, buffers)
-        for place, data in changed.items():
-            buffers[place].write(data)
-        return list(results)
+    def run(self, order: int, places: list[Any]) -> list[Any]:
+        """`places` says where in the shared memory the inputs lie."""
+        return list(self._call("run", order, places))
 
     def highest_order(self, inputs: list[Buffer]) -> int:
         try:
@@ -123,7 +125,7 @@ class Isolated:
         except (Crashed, Hung):
             # Whichever pass did that, the check must meet it again.
             with contextlib.suppress(Crashed, Hung, _Raised):
-                self.run(0, inputs)
+                self._call("rehearse", inputs)
                 return 1
             return 0
 
@@ -138,15 +140,14 @@ class Isolated:
         return str(error)
 
 
-def _run(subject: Subject, order: int, buffers: list[Buffer]) -> tuple[list[Buffer], dict[int, bytes]]:
-    before = [buffer.read() for buffer in buffers]
-    results = [Buffer.copy_of(result) for result in subject.run(order, buffers)]
-    return results, {
-        place: now for place, buffer in enumerate(buffers) if (now := buffer.read()) != before[place]
-    }
+def _answer(subject: Subject, memory: int, method: str, arguments: Any) -> object:
+    if method != "run":
+        return getattr(subject, method)(*arguments)
+    order, places = arguments
+    return [Buffer.copy_of(result) for result in subject.run(order, _core.placed_buffers(memory, places))]
 
 
-def _serve(line: Connection) -> None:
+def _serve(line: Connection, memory: int) -> None:
     subject = None
     reply: tuple[str, object]
     while True:
@@ -155,10 +156,7 @@ def _serve(line: Connection) -> None:
             if subject is None or isinstance(message, bytes):
                 subject, answer = pickle.loads(message), None
             else:
-                method, arguments = message
-                answer = (
-                    _run(subject, *arguments) if method == "run" else getattr(subject, method)(*arguments)
-                )
+                answer = _answer(subject, memory, *message)
             reply = ("done", answer)
         except Exception as error:
             reply = ("raised", Subject.describe(error))
@@ -166,14 +164,15 @@ def _serve(line: Connection) -> None:
         line.send(reply)
 
 
-def host(descriptor: str, framework: str) -> None:
+def host(descriptor: str, memory: str, framework: str) -> None:
     line = Connection(int(descriptor))
     importlib.import_module(framework)
+    _core.watch_guards()
     while True:
         worker = os.fork()
         if worker == 0:
             try:
-                _serve(line)
+                _serve(line, int(memory))
             finally:
                 os._exit(1)
         code = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
@@ -183,6 +182,6 @@ def host(descriptor: str, framework: str) -> None:
             else f"{signal.Signals(-code).name} ({signal.strsignal(-code)})"
         )
         try:
-            line.send(("crashed", f"the process ended with {ending}"))
+            line.send(("crashed", (f"the process ended with {ending}", _core.stray_access())))
         except OSError:
             return  # the checker is gone

@@ -53,10 +53,13 @@ class Subject:
 
         return timed
 
+    def rehearse(self, inputs: list[Buffer]) -> None:
+        self.run(0, inputs)
+
     def highest_order(self, inputs: list[Buffer]) -> int:
         driver = self._driver
         try:
-            self.run(0, inputs)
+            self.rehearse(inputs)
         except Exception:
             return 0  # the check meets the same error, and reports it
         for order in range(1, self.most_orders + 1 if driver.places else 0):

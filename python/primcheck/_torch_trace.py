@@ -10,6 +10,7 @@ from typing import Any
 
 import torch
 from torch._decomp import core_aten_decompositions, get_decompositions
+from torch._subclasses.fake_tensor import FakeTensorMode
 from torch.fx.experimental.proxy_tensor import make_fx
 
 from . import _core
@@ -41,10 +42,11 @@ def _name_of(op: Any) -> str:
     return str(op.overloadpacket.__name__) if getattr(op, "namespace", "") == "aten" else str(op)
 
 
-def _aten_graph(function: Function, examples: Sequence[Buffer]) -> Any:
+def _aten_graph(function: Function, examples: Sequence[Buffer | Symbol]) -> Any:
     def traced(target: Function) -> Any:
-        inputs = [torch.from_dlpack(example).clone() for example in examples]
-        return make_fx(target, _decompositions())(*inputs)
+        with FakeTensorMode(allow_non_fake_inputs=True):
+            inputs = [torch.empty(e.shape, dtype=getattr(torch, dtype_name(e.dtype))) for e in examples]
+        return make_fx(target, _decompositions(), "fake", _allow_non_fake_inputs=True)(*inputs)
 
     try:
         # The fused CPU attention kernel would hide the formula.
@@ -95,7 +97,7 @@ def _needed(graph: Any) -> set[Any]:
     return needed
 
 
-def trace_torch(function: Function, examples: Sequence[Buffer], names: Sequence[str]) -> _core.Graph:
+def trace_torch(function: Function, examples: Sequence[Buffer | Symbol], names: Sequence[str]) -> _core.Graph:
     module = _aten_graph(function, examples)
     trace = _core.Trace()
     inputs = iter([trace.input(name, e.dtype, e.shape) for name, e in zip(names, examples, strict=True)])

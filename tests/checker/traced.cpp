@@ -270,11 +270,14 @@ TEST_CASE("an elementwise graph is swept, at its example's shape alone", "[trace
 
 TEST_CASE("a graph comes apart into as many rows as it keeps independent", "[traced]") {
   const Tensors x{normal({2, 3, 4})};
-  CHECK(independent_rows(trace(centred, x)) == 6);
-  CHECK(independent_rows(trace([](V v) { return matmul(v, matrix_transpose(v)); }, x)) == 2);
-  CHECK(independent_rows(trace([](V v) { return v - mean(v, {0}); }, x)) == 1);
-  CHECK(independent_rows(trace([](V v) { return v * iota(v.builder(), v.type(), 1); }, x)) == 2);
-  CHECK(independent_rows(trace([](V v) { return centred(reshape(v, {6, 4})); }, x)) == 6);
+  const auto rows_of = [](const Graph& graph) { return independent_rows(builtin_catalogue(), graph); };
+  CHECK(rows_of(trace([](V v) { return linear_scan(v, v, 1); }, x)) == 2);
+  CHECK(rows_of(trace([](V v) { return gather(running_max(v, 2), 2, argsort(v, 2)); }, x)) == 6);
+  CHECK(rows_of(trace(centred, x)) == 6);
+  CHECK(rows_of(trace([](V v) { return matmul(v, matrix_transpose(v)); }, x)) == 2);
+  CHECK(rows_of(trace([](V v) { return v - mean(v, {0}); }, x)) == 1);
+  CHECK(rows_of(trace([](V v) { return v * iota(v.builder(), v.type(), 1); }, x)) == 2);
+  CHECK(rows_of(trace([](V v) { return centred(reshape(v, {6, 4})); }, x)) == 6);
 }
 
 TEST_CASE("a large input is judged in full on a few rows, or refused", "[traced]") {

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 
 import primcheck as pc
+from primcheck import _sampling
 
 QUICK = {"framework": "numpy", "shapes": [257]}
 
@@ -119,6 +120,8 @@ def test_a_function_that_misbehaves_gets_a_finding(function, message):
         ("relu", {"assume": {"finit": True}}, "did you mean 'finite'"),
         ("relu", {"grad": 4}, "0, 1, 2 or 3"),
         ("relu", {"seed": -1}, "seed"),
+        ("relu", {"timeout": 0}, "timeout"),
+        ("matmul", {}, "give it example_inputs"),
         ("relu", {"device": "cuda"}, "no CUDA device"),
         (None, {"reference": pc.ops.relu}, "example_inputs"),
     ],
@@ -156,6 +159,29 @@ def crashes_when_empty(x):
     if x.size == 0:
         ctypes.string_at(0)
     return relu(x)
+
+
+def reads_one_more(x):
+    return relu(np.lib.stride_tricks.as_strided(x, (x.size + 1,)).copy()[:-1])
+
+
+def writes_before(x):
+    if (x != 0.5).any():  # the first call, which looks for gradients, has no guards
+        np.lib.stride_tricks.as_strided(x, (2,), (-x.itemsize,))[1] = 0
+    return relu(x)
+
+
+@pytest.mark.parametrize(
+    ("function", "message"),
+    [
+        (reads_one_more, "reads 1 element past the end of x"),
+        (writes_before, "1 element before the start of x"),
+    ],
+)
+def test_an_isolated_function_has_guard_pages(function, message):
+    report = pc.check(function, "relu", isolate=True, strides=False, grad=0, **QUICK)
+    assert symptoms(report) == {"out_of_bounds"}
+    assert message in report.findings[0].message
 
 
 def exits(x):
@@ -216,3 +242,79 @@ def test_a_reference_in_ops_judges_several_inputs_and_outputs():
     assert "wrong_value" in symptoms(pc.check(drops_a_term, **options))
     timings = pc.bench(sound, **options).timings
     assert [(t.pass_name, t.shape) for t in timings if t.subject == "sound"] == [("forward", (4, 16))]
+
+
+def normal(*shape):
+    return np.random.default_rng(0).standard_normal(shape, np.float32)
+
+
+def test_a_quick_check_tries_fewer_values_and_still_finds_an_overflow():
+    full, quick = (pc.check(overflowing_swish, "swish", quick=each, **QUICK) for each in (False, True))
+    assert not quick
+    assert quick.results[0].inputs_checked < full.results[0].inputs_checked
+
+
+def test_arrays_are_found_in_keywords_and_containers():
+    def reference(x, pair, *, gain, shift):
+        return {"y": (x * pair[0] + pair[1]) * gain + shift}
+
+    def swapped(x, pair, **keywords):
+        return reference(x, pair[::-1], **keywords)
+
+    x = normal(3, 5)
+    options = {"example_inputs": (x, (x[0], x[1])), "example_kwargs": {"shift": x[2], "gain": 2.0}}
+    pc.assert_correct(reference, reference=reference, **options)
+    assert not pc.check(swapped, reference=reference, **options)
+
+
+def test_an_op_with_no_shape_of_its_own_is_checked_at_its_examples():
+    examples = (normal(4, 6), normal(6, 3))
+    pc.assert_correct(np.matmul, "matmul", example_inputs=examples)
+    assert not pc.check(lambda a, b: a[:, 1:] @ b[1:], "matmul", example_inputs=examples)
+
+
+class TestLargeExamples:
+    ROWS = 1024
+
+    @pytest.fixture(autouse=True)
+    def lower_limits(self, monkeypatch):
+        monkeypatch.setattr(_sampling, "LARGE_FROM", 1 << 12)
+        monkeypatch.setattr(_sampling, "_AIM", 1 << 9)
+
+    def check(self, spoil, **options):
+        rows = []
+
+        def function(x, w):
+            rows.append(len(x))
+            return spoil(relu(x) * w)
+
+        options |= {"reference": lambda x, w: pc.ops.relu(x) * w, "quick": True}
+        return pc.check(function, example_inputs=(normal(self.ROWS, 8), normal(8)), **options), rows
+
+    def test_the_probes_run_on_a_sample_and_the_full_size_once(self):
+        report, rows = self.check(lambda y: y)
+        assert report.ok
+        assert (set(rows), rows.count(self.ROWS)) == ({128, self.ROWS}, 1)
+        assert any("sample" in note for note in report.results[0].notes)
+
+    def test_a_fault_in_a_far_row_is_found(self):
+        report, _ = self.check(lambda y: y + (np.arange(len(y)) == 1000)[:, None])
+        assert report.findings[0].sample.index[0] == 1000
+
+    def test_a_function_of_fixed_size_is_checked_at_that_size(self):
+        assert self.check(lambda y: y.reshape(self.ROWS, 8))[0].ok
+        assert set(self.check(lambda y: y, sample=False)[1]) == {self.ROWS}
+
+    def test_a_table_is_not_cut_short_of_its_indices(self):
+        rows = set()
+
+        def take(table, index):
+            rows.add(len(table))
+            return np.take_along_axis(table, index, 0)
+
+        examples = (normal(self.ROWS, 8), np.full((3, 8), 1000))
+        pc.assert_correct(take, reference=lambda t, i: pc.ops.gather(t, i, dim=0), example_inputs=examples)
+        assert rows == {self.ROWS}
+
+    def test_a_size_among_the_arguments_prevents_sampling(self):
+        assert _sampling.first_rows([normal(self.ROWS, 8)], [self.ROWS]) is None
