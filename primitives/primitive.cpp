@@ -13,6 +13,16 @@ using Axes = std::vector<int64_t>;
 
 // A third derivative reaches three orders above the one it starts from.
 constexpr int64_t highest_bessel_order = 8;
+constexpr int64_t highest_polygamma_order = 20;
+
+auto order_within(const char* op, const char* attribute, int64_t highest) {
+  return [=](const Attributes& attributes) {
+    if (const int64_t order = attributes.integer(attribute); order < 0 || order > highest) {
+      fail("{}: {} is {}; it must be 0 to {}, and each derivative needs one more", op, attribute, order,
+           highest);
+    }
+  };
+}
 
 const std::vector<Input> two_inputs{{"a"}, {"b"}};
 const AttributeSpec dtype_attribute{"dtype", DType::f32};
@@ -133,34 +143,50 @@ Op declaration(Primitive primitive) {
     case Primitive::fmod:
       return {.name = "fmod",
               .summary = "a - b * trunc(a / b), exactly",
+              .notes =
+                  "Has the sign of a. NaN where b is 0 or a is infinite. The slope by b is minus the exact "
+                  "whole quotient, and 0 where b is 0.",
               .inputs = two_inputs,
               .contract = relative};
     case Primitive::atan2:
-      return {.name = "atan2",
-              .aliases = {"arctan2"},
-              .summary = "the angle of the point (b, a)",
-              .inputs = two_inputs};
-    case Primitive::pow:
-      return {.name = "pow", .summary = "a^b", .inputs = {{.name = "a", .domain = {0}}, {"b"}}};
-    case Primitive::erfinv:
       return {
-          .name = "erfinv", .summary = "the inverse of erf", .inputs = {{.name = "x", .domain = {-1, 1}}}};
-    case Primitive::lgamma: return {.name = "lgamma", .aliases = {"gammaln"}, .summary = "log |gamma(x)|"};
+          .name = "atan2",
+          .aliases = {"arctan2"},
+          .summary = "the angle of the point (b, a)",
+          .notes = "In [-pi, pi], with C's values at zeros and infinities. Both slopes are 0 at the origin.",
+          .inputs = two_inputs};
+    case Primitive::pow:
+      return {
+          .name = "pow",
+          .summary = "a^b",
+          .notes =
+              "C's special values: 1 where b is 0 or a is 1, even beside a NaN; NaN for a negative a unless "
+              "b is whole. The slope by a is 0 where b is 0, and that by b is 0 where a is 0 and b >= 0.",
+          .inputs = {{.name = "a", .domain = {0}}, {"b"}}};
+    case Primitive::erfinv:
+      return {.name = "erfinv",
+              .summary = "the inverse of erf",
+              .notes = "Infinite at -1 and 1, and NaN beyond them.",
+              .inputs = {{.name = "x", .domain = {-1, 1}}}};
+    case Primitive::lgamma:
+      return {.name = "lgamma",
+              .aliases = {"gammaln"},
+              .summary = "log |gamma(x)|",
+              .notes = "inf at 0, the negative integers and both infinities."};
     case Primitive::polygamma:
-      return {.name = "polygamma",
-              .summary = "derivative number n + 1 of lgamma",
-              .attributes = {{"n", int64_t{1}, {int64_t{0}, int64_t{2}}}}};
+      return {
+          .name = "polygamma",
+          .summary = "derivative number n + 1 of lgamma",
+          .notes =
+              "n is 0 to 20. At 0 it is the limit from the side of the zero's sign. At a negative integer "
+              "it is NaN for n = 0, inf for an odd n, and -inf for another even n.",
+          .attributes = {{"n", int64_t{1}, {int64_t{0}, int64_t{2}}}},
+          .validate = order_within("polygamma", "n", highest_polygamma_order)};
     case Primitive::bessel_i:
       return {.name = "bessel_i",
               .summary = "modified Bessel function of the first kind, of whole order",
               .attributes = {{"order", int64_t{0}, {int64_t{1}, int64_t{2}}}},
-              .validate = [](const Attributes& attributes) {
-                if (const int64_t order = attributes.integer("order");
-                    order < 0 || order > highest_bessel_order) {
-                  fail("bessel_i: order is {}; it must be 0 to {}, and each derivative needs one more", order,
-                       highest_bessel_order);
-                }
-              }};
+              .validate = order_within("bessel_i", "order", highest_bessel_order)};
     case Primitive::lt: return comparison("lt", "less_than", "a < b");
     case Primitive::le: return comparison("le", "less_equal", "a <= b");
     case Primitive::eq: return comparison("eq", "equal", "a == b");

@@ -26,6 +26,18 @@ void vectors(const double* from, double* to, int64_t count) {
   }
 }
 
+template <class Vector, auto function>
+void vectors(const double* a, const double* b, double* to, int64_t count) {
+  constexpr auto lanes = static_cast<int64_t>(sizeof(Vector) / sizeof(*a));
+  for (int64_t i = 0; i < count; i += lanes) {
+    Vector first, second;
+    __builtin_memcpy(&first, a + i, sizeof first);
+    __builtin_memcpy(&second, b + i, sizeof second);
+    first = function(first, second);
+    __builtin_memcpy(to + i, &first, sizeof first);
+  }
+}
+
 // NaN if either is, and +0 is above -0.
 double larger(double a, double b) {
   const double tied = __builtin_copysign(1.0, a) < 0 ? b : a;
@@ -63,6 +75,10 @@ void map(Primitive primitive, const double* a, const double* b, const double* c,
     case Primitive::erfc: return PRIM_FUNCTION(erfc, u15)(a, to, count);
     case Primitive::sin: return PRIM_FUNCTION(sin, u10)(a, to, count);
     case Primitive::cos: return PRIM_FUNCTION(cos, u10)(a, to, count);
+    case Primitive::atan2: return PRIM_FUNCTION(atan2, u10)(a, b, to, count);
+    case Primitive::pow: return PRIM_FUNCTION(pow, u10)(a, b, to, count);
+    // The C library's: SLEEF's fmod is undefined for a huge quotient.
+    case Primitive::fmod: return vectors<double, ::fmod>(a, b, to, count);
     default: __builtin_trap();  // the machine does the others itself
   }
 }

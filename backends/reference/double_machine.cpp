@@ -3,7 +3,9 @@
 
 #include "prim/backends/reference/bessel.h"
 #include "prim/backends/reference/double_loops.h"
+#include "prim/backends/reference/erfinv.h"
 #include "prim/backends/reference/machine.h"
+#include "prim/backends/reference/polygamma.h"
 
 namespace prim {
 namespace {
@@ -16,6 +18,34 @@ double bessel_i(long order, double x) {
           ? HUGE_VAL
           : bessel_i_of_magnitude(order, std::abs(x), double_bits, 0x1p-53, std::numbers::pi);
   return order % 2 == 0 ? magnitude : std::copysign(magnitude, x);
+}
+
+double erfinv(double x) {
+  const double a = std::abs(x);
+  if (a < 0x1p-28) return x / (2 * std::numbers::inv_sqrtpi);
+  // Infinite at the ends, and NaN beyond them.
+  if (!(a < 1)) return a == 1 ? x * HUGE_VAL : std::nan("");
+  return std::copysign(erfinv_of_fraction(a, 1 - a), x);
+}
+
+// std::lgamma writes the sign to a global.
+double log_gamma(double x) {
+  int sign = 0;
+  return ::lgamma_r(x, &sign);
+}
+
+double polygamma(long n, double x) {
+  static const std::vector<double> bernoulli = even_bernoulli_numbers(bernoulli_count(double_bits), 1.0);
+  if (!std::isfinite(x) || (x <= 0 && x == std::floor(x))) return polygamma_at_edge(n, x);
+  const double sign = n % 2 == 0 ? 1 : -1;
+  // So close to 0, only the pole shows.
+  if (std::abs(x) < 0x1p-54 || (n > 0 && std::abs(x) < 0x1p-28)) {
+    double pole = -1 / x;
+    for (long k = 1; k <= n; ++k) pole *= static_cast<double>(-k) / x;
+    return pole;
+  }
+  const double smooth = polygamma_of_positive(n, x > -0.25 ? x : 1 - x, double_bits, 0x1p-55, bernoulli);
+  return x > -0.25 ? smooth : sign * smooth - cotangent_derivative(n, x - std::rint(x), std::numbers::pi);
 }
 
 class DoubleMachine final : public Machine {
@@ -51,16 +81,21 @@ class DoubleMachine final : public Machine {
   }
 
   void map(const Step& step, int64_t a, int64_t b, int64_t c, int64_t to, int64_t count) {
-    if (step.primitive == Primitive::bessel_i) {
-      const long order = step.node->attributes.integer("order");
-      for (int64_t i = 0; i < count; ++i) numbers_[to + i] = bessel_i(order, numbers_[a + i]);
-    } else if (step.primitive == Primitive::convert) {
-      const bool to_mask = step.dtype == DType::boolean;
-      for (int64_t i = 0; i < count; ++i) {
-        numbers_[to + i] = to_mask ? static_cast<double>(numbers_[a + i] != 0) : std::trunc(numbers_[a + i]);
-      }
-    } else {
-      loops_.map(step.primitive, numbers_ + a, numbers_ + b, numbers_ + c, numbers_ + to, count);
+    const auto each = [&](auto function) {
+      for (int64_t i = 0; i < count; ++i) numbers_[to + i] = function(numbers_[a + i]);
+    };
+    switch (step.primitive) {
+      case Primitive::erfinv: return each(erfinv);
+      case Primitive::lgamma: return each(log_gamma);
+      case Primitive::polygamma:
+        return each([n = step.node->attributes.integer("n")](double x) { return polygamma(n, x); });
+      case Primitive::bessel_i:
+        return each(
+            [order = step.node->attributes.integer("order")](double x) { return bessel_i(order, x); });
+      case Primitive::convert:
+        if (step.dtype == DType::boolean) return each([](double x) { return x != 0 ? 1.0 : 0.0; });
+        return each([](double x) { return std::trunc(x); });
+      default: loops_.map(step.primitive, numbers_ + a, numbers_ + b, numbers_ + c, numbers_ + to, count);
     }
   }
 

@@ -1,17 +1,12 @@
-// clang-format off
-#include <cstdint>  // before mpfr.h, which looks for it
-#include <mpfr.h>
-// clang-format on
-
 #include <cmath>
 
-#include "prim/backends/reference/bessel.h"
 #include "prim/backends/reference/machine.h"
+#include "prim/backends/reference/mpfr_functions.h"
 
 namespace prim {
 namespace {
 
-constexpr mpfr_rnd_t nearest = MPFR_RNDN;
+using namespace big;  // NOLINT(google-build-using-namespace): this file is its one user
 
 // MPFR's exponent range belongs to the thread, and so to any other user of the library on it.
 class WidestRange {
@@ -31,63 +26,6 @@ class WidestRange {
   mpfr_exp_t low_ = mpfr_get_emin();
   mpfr_exp_t high_ = mpfr_get_emax();
 };
-
-// A number with operators, for the few formulas that the library does not supply.
-class Big {
- public:
-  Big(double value, mpfr_prec_t bits) {
-    mpfr_init2(value_, bits);
-    mpfr_set_d(value_, value, nearest);
-  }
-  Big(const Big& other) : Big(0, mpfr_get_prec(other.value_)) { mpfr_set(value_, other.value_, nearest); }
-  Big& operator=(Big other) {
-    mpfr_swap(value_, other.value_);
-    return *this;
-  }
-  ~Big() { mpfr_clear(value_); }
-
-  template <class Function, class... Arguments>
-  Big then(Function function, Arguments... arguments) const {
-    Big result(0, mpfr_get_prec(value_));
-    function(result.value_, value_, arguments..., nearest);
-    return result;
-  }
-  mpfr_ptr get() { return value_; }
-
-  friend Big operator+(const Big& a, const Big& b) { return a.then(mpfr_add, b.value_); }
-  friend Big operator*(const Big& a, const Big& b) { return a.then(mpfr_mul, b.value_); }
-  friend Big operator/(const Big& a, const Big& b) { return a.then(mpfr_div, b.value_); }
-  friend Big operator*(const Big& a, long b) { return a.then(mpfr_mul_si, b); }
-  friend Big operator/(const Big& a, long b) { return a.then(mpfr_div_si, b); }
-  friend bool operator>(const Big& a, const Big& b) { return mpfr_greater_p(a.value_, b.value_) != 0; }
-  friend bool operator>(const Big& a, double b) { return mpfr_cmp_d(a.value_, b) > 0; }
-  friend Big abs(const Big& a) { return a.then(mpfr_abs); }
-  friend Big exp(const Big& a) { return a.then(mpfr_exp); }
-  friend Big sqrt(const Big& a) { return a.then(mpfr_sqrt); }
-
- private:
-  mpfr_t value_;
-};
-
-constexpr int guard_bits = 32;
-
-Big pi(mpfr_prec_t bits) {
-  Big result(0, bits);
-  mpfr_const_pi(result.get(), nearest);
-  return result;
-}
-
-int bessel_i(mpfr_ptr to, mpfr_srcptr x, long order) {
-  const bool negative = order % 2 != 0 && mpfr_signbit(x);
-  const int bits = static_cast<int>(mpfr_get_prec(to)) + guard_bits;
-  Big result(0, bits);
-  mpfr_abs(result.get(), x, nearest);
-  if (mpfr_number_p(x) != 0) {
-    result =
-        bessel_i_of_magnitude(order, result, bits, Big(1, bits).then(mpfr_div_2si, long{bits}), pi(bits));
-  }
-  return mpfr_setsign(to, result.get(), negative, nearest);
-}
 
 // MPFR's own maximum and minimum pass over a NaN.
 template <auto choose>
@@ -126,6 +64,12 @@ int compute(const Step& step, mpfr_ptr to, mpfr_srcptr a, mpfr_srcptr b, mpfr_sr
     case Primitive::erfc: return mpfr_erfc(to, a, nearest);
     case Primitive::sin: return periodic<mpfr_sin>(to, a, nearest);
     case Primitive::cos: return periodic<mpfr_cos>(to, a, nearest);
+    case Primitive::fmod: return mpfr_fmod(to, a, b, nearest);
+    case Primitive::atan2: return mpfr_atan2(to, a, b, nearest);
+    case Primitive::pow: return mpfr_pow(to, a, b, nearest);
+    case Primitive::erfinv: return erfinv(to, a);
+    case Primitive::lgamma: return log_gamma(to, a);
+    case Primitive::polygamma: return polygamma(to, a, step.node->attributes.integer("n"));
     case Primitive::bessel_i: return bessel_i(to, a, step.node->attributes.integer("order"));
     case Primitive::lt: return mpfr_set_si(to, mpfr_less_p(a, b) != 0 ? 1 : 0, nearest);
     case Primitive::le: return mpfr_set_si(to, mpfr_lessequal_p(a, b) != 0 ? 1 : 0, nearest);

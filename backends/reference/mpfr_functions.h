@@ -1,0 +1,72 @@
+// The functions that MPFR lacks, or is slow at. Each works to the precision of `to`.
+#pragma once
+
+// clang-format off
+#include <cstdint>  // before mpfr.h, which looks for it
+#include <mpfr.h>
+// clang-format on
+
+namespace prim::big {
+
+inline constexpr mpfr_rnd_t nearest = MPFR_RNDN;
+
+// A number with operators, for the few formulas that the library does not supply.
+class Big {
+ public:
+  Big(double value, mpfr_prec_t bits) {
+    mpfr_init2(value_, bits);
+    mpfr_set_d(value_, value, nearest);
+  }
+  Big(mpfr_srcptr value, mpfr_prec_t bits) : Big(0.0, bits) { mpfr_set(value_, value, nearest); }
+  Big(const Big& other) : Big(other.value_, mpfr_get_prec(other.value_)) {}
+  Big& operator=(Big other) {
+    mpfr_swap(value_, other.value_);
+    return *this;
+  }
+  ~Big() { mpfr_clear(value_); }
+
+  template <class Function, class... Arguments>
+  Big then(Function function, Arguments... arguments) const {
+    Big result(0.0, mpfr_get_prec(value_));
+    function(result.value_, value_, arguments..., nearest);
+    return result;
+  }
+  mpfr_ptr get() { return value_; }
+  mpfr_srcptr get() const { return value_; }
+  double to_double() const { return mpfr_get_d(value_, nearest); }
+
+  friend Big operator+(const Big& a, const Big& b) { return a.then(mpfr_add, b.value_); }
+  friend Big operator-(const Big& a, const Big& b) { return a.then(mpfr_sub, b.value_); }
+  friend Big operator-(const Big& a) { return a.then(mpfr_neg); }
+  friend Big operator*(const Big& a, const Big& b) { return a.then(mpfr_mul, b.value_); }
+  friend Big operator/(const Big& a, const Big& b) { return a.then(mpfr_div, b.value_); }
+  friend Big operator*(const Big& a, long b) { return a.then(mpfr_mul_si, b); }
+  friend Big operator/(const Big& a, long b) { return a.then(mpfr_div_si, b); }
+  friend bool operator>(const Big& a, const Big& b) { return mpfr_greater_p(a.value_, b.value_) != 0; }
+  friend bool operator>(const Big& a, double b) { return mpfr_cmp_d(a.value_, b) > 0; }
+  friend Big abs(const Big& a) { return a.then(mpfr_abs); }
+  friend Big exp(const Big& a) { return a.then(mpfr_exp); }
+  friend Big log(const Big& a) { return a.then(mpfr_log); }
+  friend Big tan(const Big& a) { return a.then(mpfr_tan); }
+  friend Big erf(const Big& a) { return a.then(mpfr_erf); }
+  friend Big erfc(const Big& a) { return a.then(mpfr_erfc); }
+  friend Big sqrt(const Big& a) { return a.then(mpfr_sqrt); }
+
+ private:
+  mpfr_t value_;
+};
+
+inline constexpr int guard_bits = 32;
+
+inline Big pi(mpfr_prec_t bits) {
+  Big result(0.0, bits);
+  mpfr_const_pi(result.get(), nearest);
+  return result;
+}
+
+int bessel_i(mpfr_ptr to, mpfr_srcptr x, long order);
+int erfinv(mpfr_ptr to, mpfr_srcptr x);
+int log_gamma(mpfr_ptr to, mpfr_srcptr x);
+int polygamma(mpfr_ptr to, mpfr_srcptr x, long n);
+
+}  // namespace prim::big
