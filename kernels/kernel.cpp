@@ -7,6 +7,7 @@
 #include "prim/kernels/cpu/drivers.h"
 #include "prim/kernels/cuda/kernels.h"
 #include "prim/kernels/cuda/runtime.h"
+#include "prim/kernels/walks/integers.h"
 #include "prim_families.h"
 
 namespace prim {
@@ -24,8 +25,29 @@ void cpu_kernel(const KernelCall& call) {
   cpu::run(plan_call<backward>(op, call), PRIM_ON_ACTIVE_ISA(op_loops<Family>(index, backward)), &op);
 }
 
+// A primitive that also takes integers.
+template <class Family, size_t index, class Op, Device device>
+void numeric_kernel(const KernelCall& call) {
+  constexpr walks::IntegerOp op = *walks::integer_op(Op::name);
+  const bool floats = is_float(walks::first_dtype(call));
+  if constexpr (device == Device::cpu) {
+    floats ? cpu_kernel<Family, index, Op, false>(call) : cpu::map_integers(op, call);
+  } else if constexpr (cuda::is_built) {
+    floats ? cuda::op_kernel<Family>(index, false)(call) : cuda::map_integers(op, call);
+  }
+}
+
+template <Reduction reduction>
+void cpu_reduction(const KernelCall& call) {
+  is_float(walks::first_dtype(call)) ? cpu::reduce(reduction, call) : cpu::reduce_integers(reduction, call);
+}
+
 template <class Family, size_t index, class Op, bool backward>
 Entry entry_for() {
+  if constexpr (!backward && walks::integer_op(Op::name).has_value()) {
+    return {numeric_kernel<Family, index, Op, Device::cpu>,
+            cuda::is_built ? numeric_kernel<Family, index, Op, Device::cuda> : nullptr};
+  }
   Entry entry{cpu_kernel<Family, index, Op, backward>};
   if constexpr (cuda::is_built) entry.cuda = cuda::op_kernel<Family>(index, backward);
   return entry;
@@ -51,16 +73,12 @@ Table make_table(ops::List<Families...>) {
   (add_family(table, Families()), ...);
   table["where"].cpu = cpu::where;
   table["convert"].cpu = cpu::convert;
-  table["sum"].cpu = [](const KernelCall& call) { cpu::reduce(Reduction::sum, call); };
-  table["amax"].cpu = [](const KernelCall& call) { cpu::reduce(Reduction::amax, call); };
+  table["sum"].cpu = cpu_reduction<Reduction::sum>;
+  table["amax"].cpu = cpu_reduction<Reduction::amax>;
   table["matmul"].cpu = cpu::matmul;
-  table["gather"].cpu = cpu::gather;
-  table["scatter_add"].cpu = cpu::scatter_add;
+  for (const auto& [op, kernel] : cpu::walk_kernels()) table[op].cpu = kernel;
   if constexpr (cuda::is_built) {
-    table["where"].cuda = cuda::where_kernel;
-    table["convert"].cuda = cuda::convert_kernel;
-    table["sum"].cuda = cuda::sum_kernel;
-    table["amax"].cuda = cuda::amax_kernel;
+    for (const auto& [op, kernel] : cuda::structural_kernels()) table[op].cuda = kernel;
   }
   return table;
 }

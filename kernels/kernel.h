@@ -22,6 +22,11 @@ struct KernelCall {
 
 using Kernel = void (*)(const KernelCall&);
 
+struct NamedKernel {
+  const char* op;
+  Kernel kernel;
+};
+
 // Null if the op has no kernel for the device in this build. Whether the device is present does not matter.
 Kernel find_kernel(std::string_view op, Device device);
 

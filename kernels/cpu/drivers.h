@@ -3,6 +3,10 @@
 
 #include "prim/kernels/cpu/loops.h"
 
+namespace prim::walks {
+enum class IntegerOp : uint8_t;
+}
+
 namespace prim::cpu {
 
 // `op` points to the struct that the loops were made from.
@@ -13,7 +17,10 @@ void where(const KernelCall& call);
 void convert(const KernelCall& call);
 void reduce(Reduction reduction, const KernelCall& call);
 void matmul(const KernelCall& call);
-void gather(const KernelCall& call);
-void scatter_add(const KernelCall& call);
+
+// Those of kernels/walks.
+std::vector<NamedKernel> walk_kernels();
+void map_integers(walks::IntegerOp op, const KernelCall& call);
+void reduce_integers(Reduction reduction, const KernelCall& call);
 
 }  // namespace prim::cpu

@@ -18,6 +18,12 @@ struct DeviceThread {
     return memory;
   }
 
+  template <class T>
+  __device__ T& storage() const {
+    __shared__ T memory;
+    return memory;
+  }
+
   // Only the group is named in the mask, since other teams in the warp may be elsewhere.
   template <class T>
   __device__ Scalar<T> exchange(Scalar<T> x, int bit, int width) const {

@@ -3,15 +3,17 @@
 
 #include "prim/kernels/plan.h"
 
+namespace prim::walks {
+enum class IntegerOp : uint8_t;
+}
+
 namespace prim::cuda {
 
 // For the op at `index` in a family.
 template <class Family>
 Kernel op_kernel(size_t index, bool backward);
 
-void where_kernel(const KernelCall& call);
-void convert_kernel(const KernelCall& call);
-void sum_kernel(const KernelCall& call);
-void amax_kernel(const KernelCall& call);
+std::vector<NamedKernel> structural_kernels();
+void map_integers(walks::IntegerOp op, const KernelCall& call);
 
 }  // namespace prim::cuda

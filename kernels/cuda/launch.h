@@ -7,8 +7,10 @@
 //                            group of `width` (at most a warp) must call it
 //   synchronize()            a barrier for the block
 //   shared()                 shared_bytes of memory that the block shares
+//   storage<T>()             a T that the block shares, for a kernel that needs more
 //
 // A Queue has `launch(kernel, grid)`, and `workspace(bytes)`, which lasts for the work launched through it.
+// `transfer(to, from, bytes)` copies between the host and the device, and waits for that and all before it.
 #pragma once
 
 #include <algorithm>

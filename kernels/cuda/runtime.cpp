@@ -116,6 +116,11 @@ void* Stream::workspace(size_t bytes) {
   return memory;
 }
 
+void Stream::transfer(void* to, const void* from, size_t bytes) {
+  check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copying memory");
+  check(cudaStreamSynchronize(stream_), "running kernels");
+}
+
 void Stream::finish() {
   while (!workspaces_.empty()) {
     void* memory = workspaces_.back();

@@ -24,6 +24,7 @@ class Stream {
   void launch(const Kernel& kernel, Grid grid);  // in device_thread.cuh
 
   void* workspace(size_t bytes);
+  void transfer(void* to, const void* from, size_t bytes);
 
   // Hands the workspaces back, to be reused once the work is done.
   void finish();

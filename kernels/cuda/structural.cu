@@ -1,24 +1,34 @@
-// The GPU's kernels for the primitives that are not a formula.
+// The GPU's kernels for the ops that are not a formula over floats.
 #include "prim/kernels/cuda/device_thread.cuh"
 #include "prim/kernels/cuda/kernels.h"
-#include "prim/kernels/cuda/moves.h"
+#include "prim/kernels/cuda/structural.h"
 
 namespace prim::cuda {
 namespace {
 
-void on_stream(const KernelCall& call, void (*driver)(Stream&, const KernelCall&)) {
-  Stream stream(call.stream);
-  driver(stream, call);
-  stream.finish();
-}
+struct OnStream {
+  using Queue = Stream;
+
+  template <void (*driver)(Walker<Stream>&, const KernelCall&)>
+  static void run(const KernelCall& call) {
+    Stream stream(call.stream);
+    Walker<Stream> walker{stream};
+    driver(walker, call);
+    stream.finish();
+  }
+};
 
 }  // namespace
 
 template void run_job<Reduction::sum>(Stream&, ReduceJob);
 
-void where_kernel(const KernelCall& call) { on_stream(call, where<Stream>); }
-void convert_kernel(const KernelCall& call) { on_stream(call, convert<Stream>); }
-void sum_kernel(const KernelCall& call) { on_stream(call, reduce<Reduction::sum, Stream>); }
-void amax_kernel(const KernelCall& call) { on_stream(call, reduce<Reduction::amax, Stream>); }
+std::vector<NamedKernel> structural_kernels() { return structural_kernels_for<OnStream>(); }
+
+void map_integers(walks::IntegerOp op, const KernelCall& call) {
+  Stream stream(call.stream);
+  Walker<Stream> walker{stream};
+  walks::map_integers(walker, op, call);
+  stream.finish();
+}
 
 }  // namespace prim::cuda

@@ -26,6 +26,7 @@ class HostBlock {
     kernel_ = std::move(kernel);
     running = this;
     std::memset(shared_, 0xff, sizeof shared_);
+    storage_.clear();
     for (int i = 0; i < size(); ++i) fibers_[i].start(&stacks_[i * stack_bytes], &scheduler_);
     for (bool progress = true; progress;) {
       progress = false;
@@ -44,6 +45,11 @@ class HostBlock {
   int64_t block() const { return block_; }
   int64_t blocks() const { return grid_.blocks; }
   void* shared() { return shared_; }
+  template <class T>
+  T& storage() {
+    if (storage_.empty()) storage_.assign(sizeof(T), std::byte{0xff});
+    return *reinterpret_cast<T*>(storage_.data());
+  }
   void synchronize() { wait_for(0, size()); }
 
   template <class Value>
@@ -110,6 +116,7 @@ class HostBlock {
   ucontext_t scheduler_;
   int64_t block_ = 0;
   int index_ = 0;
+  std::vector<std::byte> storage_;
   alignas(double) std::byte shared_[cuda::shared_bytes];
 };
 
@@ -127,6 +134,8 @@ struct HostQueue {
     const auto aligned = static_cast<int64_t>((bytes + 15) / 16 * 16);
     return workspaces.emplace_back(blank(DType::u8, {aligned})).data;
   }
+
+  static void transfer(void* to, const void* from, size_t bytes) { std::memcpy(to, from, bytes); }
 
   void execute(cuda::Grid grid, int max_threads, const std::function<void(HostBlock&)>& kernel) const {
     REQUIRE((grid.blocks > 0 && grid.blocks <= INT32_MAX));
