@@ -211,7 +211,11 @@ std::vector<std::string> describe(const Result& result, const Finding& finding) 
                                 to_string(*finding.smallest_shape)));
   }
   if (!finding.cause.empty()) lines.push_back("likely cause: " + finding.cause);
-  if (!finding.assumption.empty()) lines.push_back("if that is meant: --assume " + finding.assumption);
+  if (!finding.assumption.empty()) {
+    const bool from_python = finding.replay.starts_with("the same call");
+    lines.push_back("if that is meant: " + (from_python ? fmt::format("assume=\"{}\"", finding.assumption)
+                                                        : "--assume " + finding.assumption));
+  }
   if (!finding.replay.empty()) lines.push_back("replay: " + finding.replay);
   return lines;
 }

@@ -14,7 +14,7 @@ from ._core import Error
 from ._exchange import dtype_name, is_float, library_of
 from ._frameworks import FRAMEWORKS, Function
 from ._isolation import Isolated
-from ._reference import Plan, Reference, name_of
+from ._reference import Flattened, Plan, Reference, name_of
 from ._report import BenchReport, Finding, Report
 from ._subject import Subject
 
@@ -155,6 +155,10 @@ class _Job:
             if arrays:
                 dtypes = dtypes or [d for d in (dtype_name(a.dtype) for a in arrays) if is_float(d)][:1]
                 shapes = shapes or _shapes(tuple(arrays[0].shape))
+            if len(arrays) == len(_core.declaration(op)["inputs"]) and (frame.constants or frame.keywords):
+                function = Flattened(function, frame)
+            elif frame.keywords:
+                function = functools.partial(function, **frame.keywords)
             if framework == "jax" and not shapes and not timed:
                 shapes = _JAX_SHAPES.get(_core.declaration(op)["form"], [])
             self.plans = [Plan(_core.Request(op, dtypes or ["f32"], attributes, shapes, assume))]

@@ -2,6 +2,7 @@
 
 import contextlib
 import importlib
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
@@ -92,14 +93,12 @@ class NumPy(Framework):
     def attempt(self, order: int, inputs: Arrays) -> None:
         raise NotOffered
 
-    def scope(self, buffers: Sequence[Buffer]) -> contextlib.AbstractContextManager[object]:
-        return np.errstate(all="ignore")
-
 
 class Taped(Framework):
     """A framework that records a tape as the function runs."""
 
     strides = True
+    _overwrites = False  # autograd refuses a write to a leaf, so such a function gets copies
 
     @abstractmethod
     def track(self, array: Any) -> None: ...
@@ -123,7 +122,8 @@ class Taped(Framework):
         for array in tracked:
             self.track(array)
         with self.library.enable_grad():
-            return _floats(results_of(self.function, inputs)), tracked
+            given = [array.clone() for array in inputs] if self._overwrites else inputs
+            return _floats(results_of(self.function, given)), tracked
 
     def prepare(self, order: int, arrays: Arrays) -> Callable[[], Arrays]:
         if order == 0:
@@ -139,7 +139,10 @@ class Taped(Framework):
         try:
             outputs, tracked = self._record(inputs)
         except Exception as error:
-            raise NotOffered from error
+            if self._overwrites or "leaf" not in str(error).lower():
+                raise NotOffered from error
+            self._overwrites = True
+            return self.attempt(order, inputs)
         for level in range(1, order + 1):
             if not any(map(self.is_tracked, outputs)):
                 raise NotOffered
@@ -178,10 +181,13 @@ class Torch(Taped):
         array.requires_grad_()
 
     def is_tracked(self, array: Any) -> bool:
-        # An op that was registered with no derivative gets a stand-in, which only warns.
-        node = getattr(array, "grad_fn", None)
-        stand_in = node is not None and node.name() == "WarnNotImplemented"
-        return bool(getattr(array, "requires_grad", False)) and not stand_in
+        return bool(getattr(array, "requires_grad", False))
+
+    def attempt(self, order: int, inputs: Arrays) -> None:
+        with warnings.catch_warnings():
+            # For an op that was registered with no derivative, autograd only warns and gives none.
+            warnings.filterwarnings("error", ".*an autograd kernel was not registered")
+            super().attempt(order, inputs)
 
     def scope(self, buffers: Sequence[Buffer]) -> contextlib.AbstractContextManager[object]:
         inside = self.library.is_inference_mode_enabled()

@@ -8,12 +8,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ._core import Buffer
 from ._frameworks import FRAMEWORKS, Framework, Function, NotOffered
 
 # How the frameworks say that an op has no derivative. Any other error in a backward pass is a fault.
 _NO_DERIVATIVE = re.compile(
     r"derivative for .* is not implemented|no autograd formula|not support JVP|be differentiated"
+    r"|autograd kernel was not registered"
 )
 
 
@@ -33,7 +36,8 @@ class Subject:
 
     def run(self, order: int, buffers: list[Buffer]) -> list[Any]:
         driver = self._driver
-        with driver.scope(buffers):
+        # The inputs are meant to overflow, and Triton's interpreter computes in NumPy too.
+        with driver.scope(buffers), np.errstate(all="ignore"):
             arrays = [driver.wrap(buffer) for buffer in buffers]
             results = [driver.to_host(result) for result in driver.prepare(order, arrays)()]
             for array, buffer in zip(arrays, buffers, strict=True):

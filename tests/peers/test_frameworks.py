@@ -9,7 +9,7 @@ import torch
 
 import primcheck as pc
 
-QUICK = {"shapes": [1027]}
+QUICK = {"shapes": [1027], "quick": True}
 ARRAYS = {"torch": torch.tensor, "jax": jnp.asarray, "paddle": paddle.to_tensor}
 
 
@@ -104,7 +104,7 @@ def test_a_faulty_torch_backward_fails(slope, symptom):
 
 
 def test_pytorchs_own_nan_is_not_taken_for_unwritten_output():
-    report = pc.check(torch.nn.functional.gelu, "gelu", framework="torch", dtype="bf16", grad=0)
+    report = pc.check(torch.nn.functional.gelu, "gelu", framework="torch", dtype="bf16", grad=0, quick=True)
     assert "nan_at_infinity" in {finding.symptom for finding in report.findings}
     assert report.ok, report
 
@@ -146,3 +146,56 @@ def test_bench_times_both_passes(framework, sin):
         "forward",
         "backward",
     ]
+
+
+def test_a_custom_op_is_forward_only_until_it_has_a_derivative():
+    @torch.library.custom_op("primcheck_tests::sin", mutates_args=())
+    def sin(x: torch.Tensor) -> torch.Tensor:
+        return x.sin()
+
+    assert verdicts(pc.check(sin, "sin", framework="torch", **QUICK)) == ["pass", "skipped"]
+    sin.register_autograd(
+        lambda ctx, dy: dy * ctx.saved_tensors[0].cos() * 1.001,
+        setup_context=lambda ctx, inputs, output: ctx.save_for_backward(*inputs),
+    )
+    assert verdicts(pc.check(sin, "sin", framework="torch", grad=1, **QUICK)) == ["pass", "fail"]
+
+
+def test_an_op_registered_for_the_cpu_alone_is_forward_only():
+    library = torch.library.Library("primcheck_tests_plain", "DEF")
+    library.define("sin(Tensor x) -> Tensor")
+    library.impl("sin", lambda x: x.detach().sin(), "CPU")
+    report = pc.check(torch.ops.primcheck_tests_plain.sin, "sin", framework="torch", **QUICK)
+    assert verdicts(report) == ["pass", "skipped"]
+
+
+def test_a_function_that_overwrites_its_input_has_its_gradient_checked():
+    report = pc.check(torch.Tensor.sin_, "sin", framework="torch", grad=1, assume="overwrites=x", **QUICK)
+    assert verdicts(report) == ["pass", "pass"]
+
+
+def test_gradients_are_checked_from_inside_inference_mode():
+    with torch.inference_mode():
+        assert verdicts(pc.check(torch.sin, "sin", framework="torch", grad=1, **QUICK)) == ["pass", "pass"]
+
+
+def test_a_result_on_another_device_is_named():
+    report = pc.check(lambda x: x.to("meta"), "sin", framework="torch", **QUICK)
+    assert "a result is on meta" in report.findings[0].message
+
+
+def test_the_examples_other_arguments_are_passed_to_a_named_op():
+    examples = (torch.ones(3, 8), (8,), torch.ones(8), torch.ones(8))
+    options = {"example_inputs": examples, "attrs": {"eps": 0.1}, "grad": 1, "quick": True}
+    pc.assert_correct(torch.nn.functional.layer_norm, "layer_norm", example_kwargs={"eps": 0.1}, **options)
+    assert not pc.check(torch.nn.functional.layer_norm, "layer_norm", **options)
+
+
+def test_a_triton_kernels_unmasked_load_meets_a_guard_page(monkeypatch):
+    monkeypatch.setenv("TRITON_INTERPRET", "1")
+    from triton_kernels import overreading_sin
+
+    report = pc.check(overreading_sin, "sin", framework="torch", isolate=True, **QUICK)
+    assert failures(report) == {("forward", "out_of_bounds")}
+    assert "past the end of x" in report.findings[0].message
+    assert report.results[0].inputs_checked > 0

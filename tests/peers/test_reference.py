@@ -28,6 +28,14 @@ def fused_block(variance):
     return fused
 
 
+def two_pass_variance(h, mean):
+    return (h - mean).square().mean(-1, keepdim=True)
+
+
+def one_pass_variance(h, mean):
+    return h.square().mean(-1, keepdim=True) - mean.square()
+
+
 BLOCK = {
     "reference": block,
     "example_inputs": (normal(32, 256), normal(32, 256).flip(0), normal(256), normal(256).flip(0)),
@@ -35,14 +43,12 @@ BLOCK = {
 
 
 def test_a_sound_fused_block_passes():
-    report = pc.assert_correct(
-        fused_block(lambda h, mean: (h - mean).square().mean(-1, keepdim=True)), **BLOCK
-    )
+    report = pc.assert_correct(fused_block(two_pass_variance), **BLOCK)
     assert [result.inputs_checked > 0 for result in report.results] == [True, True]
 
 
 def test_a_block_with_a_one_pass_variance_fails():
-    report = pc.check(fused_block(lambda h, mean: h.square().mean(-1, keepdim=True) - mean.square()), **BLOCK)
+    report = pc.check(fused_block(one_pass_variance), **BLOCK)
     assert report.results[0].verdict == "fail"
 
 

@@ -1,6 +1,11 @@
-"""Unmodified modules from `transformers`, each against its own trace, eager and under torch.compile."""
+"""Unmodified modules from `transformers`, each against its own trace, eager and under torch.compile.
+
+Each compilation takes seconds, so only one module is compiled unless PRIM_ALL_PEERS=1.
+"""
 
 import importlib
+import itertools
+import os
 from types import SimpleNamespace
 
 import pytest
@@ -46,16 +51,23 @@ MODULES = {name: lambda name=name: ACT2FN[name] for name in ACTIVATIONS.split()}
 KNOWN = {("NemotronLayerNorm1P", "bfloat16", "eager"): ["dbias"]}
 
 
-@pytest.mark.parametrize("mode", ["eager", "compiled"])
-@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
-@pytest.mark.parametrize("name", MODULES)
+EVERYTHING = os.environ.get("PRIM_ALL_PEERS") == "1"
+CASES = [
+    case
+    for case in itertools.product(MODULES, ["float32", "bfloat16"], ["eager", "compiled"])
+    if EVERYTHING or case[2] == "eager" or case[:2] == ("LlamaRMSNorm", "bfloat16")
+]
+
+
+@pytest.mark.parametrize(("name", "dtype", "mode"), CASES)
 def test_a_module_fails_only_for_a_known_fault(name, dtype, mode):
     torch.manual_seed(0)
-    torch.compiler.reset()
+    if mode == "compiled":
+        torch.compiler.reset()
     module = MODULES[name]().eval()
     subject = module if mode == "eager" else torch.compile(module, fullgraph=True)
     # Each other layout would be another compilation.
     options = {"example_inputs": torch.randn(8, WIDTH), "dtype": dtype, "strides": mode == "eager"}
-    report = pc.check(subject, reference=module, grad=1, **options)
+    report = pc.check(subject, reference=module, grad=1, quick=not EVERYTHING, **options)
     failed = [f.sample.output if f.sample else f.symptom for f in report.findings if f.severity == "fail"]
     assert failed == KNOWN.get((name, dtype, mode), []), report

@@ -62,6 +62,7 @@ def test_a_fault_is_reported_in_every_form(tmp_path):
 
 
 def test_a_fault_can_be_assumed_away_or_accepted(tmp_path):
+    assert 'if that is meant: assume="' in repr(pc.check(overflowing_swish, "swish", **QUICK))
     assert pc.check(overflowing_swish, "swish", assume={"range": (-50, 50), "finite": True}, **QUICK)
     (tmp_path / "known").write_text(pc.check(overflowing_swish, "swish", **QUICK).to_known())
     assert pc.check(overflowing_swish, "swish", accept=tmp_path / "known", **QUICK)
