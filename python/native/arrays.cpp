@@ -8,8 +8,6 @@
 
 #include "dlpack.h"
 #include "prim/ir/error.h"
-#include "prim/kernels/device.h"
-#include "prim/kernels/kernel.h"
 
 namespace prim::python {
 namespace {
@@ -171,11 +169,6 @@ nb::object to_capsule(const Tensor& tensor) {
   }));
 }
 
-Tensor allocated(DType dtype, const Extents& sizes, Device device) {
-  std::shared_ptr<void> memory = allocate(device, byte_count(dtype, sizes));
-  return {memory.get(), dtype, device, sizes, row_major_strides(sizes), std::move(memory)};
-}
-
 nb::bytes bytes_of(const Tensor& tensor) {
   if (tensor.device != Device::cpu) fail("only a buffer on the CPU has bytes");
   const std::span<std::byte> bytes = footprint(tensor);
@@ -205,6 +198,15 @@ void restore(Tensor* tensor, const nb::tuple& state) {
 
 }  // namespace
 
+bool is_array(nb::handle object) {
+  PyObject* raw = object.ptr();
+  if (PyLong_Check(raw) || PyFloat_CheckExact(raw) || PyUnicode_Check(raw) || PyTuple_Check(raw) ||
+      PyList_Check(raw) || PyType_Check(raw) || object.is_none()) {
+    return false;
+  }
+  return numpy().made(object) || exchange_of(object) != nullptr || nb::hasattr(object, "__dlpack__");
+}
+
 Tensor borrow(nb::handle array, Access access) {
   if (numpy().made(array)) return from_numpy(array, access);
   if (const dlpack::Exchange* exchange = exchange_of(array)) {
@@ -217,12 +219,12 @@ Tensor borrow(nb::handle array, Access access) {
 }
 
 nb::object new_array(nb::handle like, DType dtype, const Extents& sizes, Device device, Tensor& view) {
-  if (numpy().made(like)) {
+  if (!like || numpy().made(like)) {
     nb::object array = numpy().empty(tuple_of(sizes), numpy().dtype(dtype));
     view = from_numpy(array, Access::write);
     return array;
   }
-  view = allocated(dtype, sizes, device);
+  view = eager::empty(dtype, sizes, device);
   if (const dlpack::Exchange* exchange = exchange_of(like)) {
     void* array = nullptr;
     if (exchange->to_object(manage<dlpack::Versioned>(view), &array) != 0) throw nb::python_error();
@@ -232,28 +234,8 @@ nb::object new_array(nb::handle like, DType dtype, const Extents& sizes, Device 
 }
 
 nb::object as_type_of(nb::handle like, nb::object array) {
-  if (numpy().made(like) || exchange_of(like) != nullptr) return array;
+  if (!like || numpy().made(like) || exchange_of(like) != nullptr) return array;
   return python_helper("array_like")(like, array);
-}
-
-void copy_elements(const Tensor& from, const Tensor& to) {
-  if (from.device != to.device)
-    fail("an array is on {}, but must be on {}", name_of(from.device), name_of(to.device));
-  if (from.count() == 0) return;
-  if (from.dtype == to.dtype && from.is_contiguous() && to.is_contiguous())
-    return copy_bytes(to.data, to.device, from.data, from.device, byte_count(to.dtype, to.sizes));
-  require_device(to.device);
-  find_kernel("convert", to.device)({{&from, 1}, {&to, 1}, {}});
-}
-
-std::span<std::byte> footprint(const Tensor& tensor) {
-  int64_t lowest = 0;
-  int64_t highest = 0;
-  for (size_t axis = 0; axis < tensor.sizes.size(); ++axis) {
-    if (tensor.sizes[axis] == 0) return {tensor.address(0), 0};
-    (tensor.strides[axis] < 0 ? lowest : highest) += (tensor.sizes[axis] - 1) * tensor.strides[axis];
-  }
-  return {tensor.address(lowest), tensor.address(highest + 1)};
 }
 
 std::string text_of(nb::handle object) {
@@ -287,7 +269,7 @@ void bind_arrays(nb::module_& module) {
       .def_static("copy_of",
                   [](nb::handle array) {
                     const Tensor source = borrow(array);
-                    Tensor copy = allocated(source.dtype, source.sizes, source.device);
+                    Tensor copy = eager::empty(source.dtype, source.sizes, source.device);
                     copy_elements(source, copy);
                     return copy;
                   })

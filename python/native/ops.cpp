@@ -1,192 +1,196 @@
 // These are plain C API functions: on a thousand elements, a binding layer would cost more than the kernel.
 #include "ops.h"
 
-#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
-#include <deque>
-
-#include "prim/kernels/kernel.h"
+#include "ops_arguments.h"
+#include "ops_autograd.h"
+#include "ops_declarations.h"
+#include "prim/backends/eager/function.h"
+#include "prim/kernels/device.h"
 #include "prim/vjp/derivatives.h"
 #include "symbolic.h"
 
 namespace prim::python {
 namespace {
 
-constexpr size_t most_inputs = 3;
+using eager::Program;
+
 // Below this, handing over the GIL takes a noticeable share of the call.
 constexpr int64_t elements_to_release_gil = 1 << 15;
 
-struct Function {
-  const Op& op;
+struct Binding {
+  const eager::Function& function;
   bool in_place;
   std::string name;
   std::string doc;
-  Kernel kernel;  // on the CPU, if the result has the first input's type
-  std::array<Attributes, float_dtypes.size()> defaults;
   PyMethodDef definition;
 };
 
-struct Arguments {
-  std::array<PyObject*, most_inputs> inputs{};
-  Attributes attributes;
-  PyObject* out = nullptr;
+// A program in Python's hands.
+struct Handle {
+  std::shared_ptr<const Program> program;
 };
 
-template <class... Args>
-[[noreturn]] void misuse(fmt::format_string<Args...> format, Args&&... args) {
-  throw nb::type_error(fmt::format(format, std::forward<Args>(args)...).c_str());
+void perform(const Program& program, std::span<const Tensor> inputs, std::span<const Tensor> outputs,
+             bool outputs_are_new) {
+  const auto is_large = [](const Tensor& tensor) { return tensor.count() >= elements_to_release_gil; };
+  std::optional<nb::gil_scoped_release> unlocked;
+  if (std::ranges::any_of(inputs, is_large) || std::ranges::any_of(outputs, is_large)) unlocked.emplace();
+  outputs_are_new ? program.run(inputs, outputs) : program.run_into(inputs, outputs);
+  if (program.device() != Device::cpu) synchronize(program.device());
 }
 
-Arguments parse(const Function& function, PyObject* const* given, size_t positional, PyObject* keywords) {
-  const Op& op = function.op;
-  const size_t inputs = op.inputs.size();
-  if (positional > inputs + op.attributes.size())
-    misuse("{}: takes at most {} arguments, but got {}", function.name, inputs + op.attributes.size(),
-           positional);
-  Arguments arguments;
-  const auto set = [&](const AttributeSpec& spec, PyObject* value) {
-    if (arguments.attributes.find(spec.name) != nullptr)
-      misuse("{}: {} is given twice", function.name, spec.name);
-    if (value != Py_None) arguments.attributes.set(spec.name, attribute_from(op, spec, value));
-  };
-  std::copy_n(given, std::min(positional, inputs), arguments.inputs.begin());
-  for (size_t i = inputs; i < positional; ++i) set(op.attributes[i - inputs], given[i]);
-  for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
-    const auto name = nb::cast<std::string>(nb::handle(PyTuple_GET_ITEM(keywords, i)));
-    PyObject* value = given[positional + i];
-    if (name == "out" && !function.in_place) {
-      arguments.out = value == Py_None ? nullptr : value;
-    } else if (const auto input = std::ranges::find(op.inputs, name, &Input::name);
-               input != op.inputs.end()) {
-      if (std::exchange(arguments.inputs.at(input - op.inputs.begin()), value) != nullptr)
-        misuse("{}: {} is given twice", function.name, name);
-    } else {
-      set(attribute_spec(op, name), value);
-    }
-  }
-  for (size_t i = 0; i < inputs; ++i) {
-    if (arguments.inputs[i] == nullptr) misuse("{}: {} is missing", function.name, op.inputs[i].name);
-  }
-  if (function.in_place) arguments.out = arguments.inputs[0];
-  return arguments;
+nb::object only_result(const Program& program, std::span<const Tensor> inputs, nb::handle like) {
+  Tensor output;
+  nb::object array =
+      new_array(like, program.results()[0].dtype, program.results()[0].sizes, program.device(), output);
+  perform(program, inputs, {&output, 1}, true);
+  return as_type_of(like, std::move(array));
 }
 
-bool is_number(PyObject* object) { return PyFloat_Check(object) || PyLong_Check(object); }
-
-bool fits_kernel(const Op& op, std::span<const Tensor> inputs) {
-  const Tensor& x = inputs[0];
-  if (!is_float(x.dtype) || (op.form == Form::rowwise && x.sizes.empty())) return false;
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    const Tensor& input = inputs[i];
-    if (input.dtype != x.dtype || input.device != Device::cpu) return false;
-    if (i > 0 && input.sizes != (op.inputs[i].per_column ? Extents{x.sizes.back()} : x.sizes)) return false;
-  }
-  return true;
+nb::tuple all_results(const Program& program, std::span<const Tensor> inputs, nb::handle like) {
+  std::vector<Tensor> outputs;
+  std::vector<nb::object> arrays;
+  for (const auto& [dtype, sizes] : program.results())
+    arrays.push_back(new_array(like, dtype, sizes, program.device(), outputs.emplace_back()));
+  perform(program, inputs, outputs, true);
+  nb::list results;
+  for (nb::object& array : arrays) results.append(as_type_of(like, std::move(array)));
+  return nb::tuple(results);
 }
 
-// A kernel may write over the very view that it reads, but over no other part of an input.
-bool clashes(const Op& op, const Tensor& out, std::span<const Tensor> inputs) {
-  const std::span<std::byte> written = footprint(out);
-  return std::ranges::any_of(inputs, [&](const Tensor& input) {
-    const std::span<std::byte> read = footprint(input);
-    const bool same = op.form != Form::general && input.data == out.data && input.dtype == out.dtype &&
-                      input.sizes == out.sizes && input.strides == out.strides;
-    return !same && read.data() < written.data() + written.size() &&
-           written.data() < read.data() + read.size();
-  });
+bool gives_tuple(const eager::Function& function, size_t results) {
+  return results != 1 || function.gives_list();
 }
 
-// Finds the result a place, and has `compute` fill it.
-nb::object deliver(const Function& function, const Arguments& arguments, nb::handle like,
-                   std::span<const Tensor> inputs, DType dtype, const Extents& sizes, const auto& compute) {
-  const Device device = inputs[0].device;
-  Tensor out;
-  if (arguments.out != nullptr) {
-    out = borrow(arguments.out, Access::write);
-    if (out.dtype != dtype || out.sizes != sizes || out.device != device) {
-      fail("{}: the result is {} {} on {}, but the array to hold it is {} {} on {}", function.name,
-           name_of(dtype), to_string(sizes), name_of(device), name_of(out.dtype), to_string(out.sizes),
-           name_of(out.device));
-    }
-    for (size_t axis = 0; axis < sizes.size(); ++axis) {
-      if (out.strides[axis] == 0 && sizes[axis] > 1 && out.count() > 0)
-        fail("{}: the array to be written repeats its elements", function.name);
-    }
-    if (!clashes(function.op, out, inputs)) {
-      compute(out);
-      return nb::borrow(arguments.out);
-    }
-  }
-  Tensor fresh;
-  nb::object result = new_array(like, dtype, sizes, device, fresh);
-  compute(fresh);
-  if (arguments.out == nullptr) return as_type_of(like, std::move(result));
-  copy_elements(fresh, out);
-  return nb::borrow(arguments.out);
-}
-
-nb::object by_kernel(const Function& function, const Arguments& arguments, std::span<const Tensor> inputs) {
-  const Tensor& x = inputs[0];
-  Attributes completed;
-  if (!arguments.attributes.empty())
-    completed = complete_attributes(function.op, arguments.attributes, x.dtype);
-  const Attributes& attributes =
-      completed.empty() ? function.defaults[static_cast<size_t>(x.dtype)] : completed;
-  return deliver(function, arguments, arguments.inputs[0], inputs, x.dtype, x.sizes, [&](const Tensor& out) {
-    std::optional<nb::gil_scoped_release> unlocked;
-    if (x.count() >= elements_to_release_gil) unlocked.emplace();
-    function.kernel({inputs, {&out, 1}, attributes});
-  });
-}
-
-// For numbers, broadcasts, mixed dtypes, GPUs, and ops that have no kernel of their own.
-nb::object by_graph(const Function& function, const Arguments& arguments, std::span<const Tensor> arrays) {
-  const Op& op = function.op;
-  Builder builder(builtin_catalogue());
+nb::object call_on_symbols(const Binding& binding, const Arguments& arguments) {
+  const Op& op = binding.function.op();
+  if (arguments.out != nullptr || binding.in_place)
+    fail("{}: a symbolic value cannot be written in place", binding.name);
+  std::shared_ptr<Builder> builder;
   std::vector<Operand> operands;
-  nb::handle like;
-  for (size_t i = 0, next = 0; i < op.inputs.size(); ++i) {
-    if (is_number(arguments.inputs[i])) {
-      operands.emplace_back(nb::cast<double>(nb::handle(arguments.inputs[i])));
-      continue;
+  for (PyObject* const object : arguments.operands) {
+    const nb::handle operand = object;
+    if (double number = 0; is_symbol(operand)) {
+      const auto& symbol = nb::cast<const Symbol&>(operand);
+      if (!builder) builder = symbol.builder;
+      if (symbol.builder != builder) fail("{}: a symbolic value belongs to another trace", op.name);
+      operands.emplace_back(symbol.value);
+    } else if (operand.is_none()) {
+      operands.emplace_back(binding.function.stand_in(operands.size()));
+    } else if (!is_array(operand) && nb::try_cast(operand, number)) {
+      operands.emplace_back(number);
+    } else {
+      fail("{}: a symbolic value cannot be mixed with a {}; make that an argument of the traced function",
+           op.name, nb::inst_name(operand).c_str());
     }
-    if (!like) like = arguments.inputs[i];
-    const Tensor& array = arrays[next++];
-    operands.emplace_back(builder.input(op.inputs[i].name, {array.dtype, Shape::of(array.sizes)}));
   }
-  const Value result = apply(op, operands, arguments.attributes);
-  const auto [dtype, shape] = result.type();
-  const Graph graph = std::move(builder).finish({&result, 1});
-  return deliver(function, arguments, like, arrays, dtype, shape.evaluate({}),
-                 [&](const Tensor& out) { run_graph(graph, arrays, {&out, 1}); });
+  nb::list results;
+  for (const Value value : binding.function.trace(*builder, operands, arguments.attributes))
+    results.append(Symbol{builder, value});
+  return gives_tuple(binding.function, results.size()) ? nb::object(nb::tuple(results)) : results[0];
 }
 
-nb::object invoke(const Function& function, const Arguments& arguments) {
-  const std::span<PyObject* const> given(arguments.inputs.data(), function.op.inputs.size());
-  static const auto* const symbol_type = reinterpret_cast<PyTypeObject*>(nb::type<Symbol>().ptr());
-  if (std::ranges::any_of(given, [](PyObject* input) { return Py_TYPE(input) == symbol_type; })) {
-    if (arguments.out != nullptr) fail("{}: a symbolic value cannot be written in place", function.name);
-    return apply_to_symbols(function.op, given, arguments.attributes);
+class ArrayCall {
+ public:
+  ArrayCall(const Binding& binding, const Arguments& arguments) : binding_(binding), arguments_(arguments) {
+    std::vector<eager::Number> numbers;
+    tensors_.reserve(arguments.operands.size());
+    for (size_t place = 0; place < arguments.operands.size(); ++place) {
+      PyObject* operand = arguments.operands[place];
+      if (operand == Py_None) {
+        numbers.push_back({place, binding.function.stand_in(place)});
+      } else if (is_number(operand)) {
+        numbers.push_back({place, number_from(operand)});
+      } else {
+        tensors_.push_back(borrowed(operand, binding.in_place && place == 0 ? Access::write : Access::read));
+        arrays_.push_back(operand);
+        recorded_ = recorded_ || is_recorded(operand);
+      }
+    }
+    program_ = binding.function.program(tensors_, numbers, arguments.attributes, binding.in_place);
   }
-  std::array<Tensor, most_inputs> borrowed;
-  size_t count = 0;
-  for (PyObject* input : given) {
-    if (!is_number(input)) borrowed[count++] = borrow(input);
+
+  nb::object run() const {
+    if (binding_.in_place) return in_place();
+    if (arguments_.out != nullptr) return into_out();
+    const bool several = gives_tuple(binding_.function, program_->results().size());
+    if (recorded_) {
+      const nb::object results = through_autograd("call");
+      return several ? results : results[0];
+    }
+    const nb::handle like = arrays_.size() > 0 ? arrays_[0] : nullptr;
+    return several ? all_results(*program_, tensors_, like) : only_result(*program_, tensors_, like);
   }
-  const std::span<const Tensor> arrays(borrowed.data(), count);
-  const bool direct = function.kernel != nullptr && count == given.size() && fits_kernel(function.op, arrays);
-  return direct ? by_kernel(function, arguments, arrays) : by_graph(function, arguments, arrays);
-}
+
+ private:
+  Tensor borrowed(nb::handle array, Access access) const {
+    return eager::in_name_of(binding_.name, [&] { return borrow(array, access); });
+  }
+
+  double number_from(PyObject* object) const {
+    if (PyFloat_Check(object)) return PyFloat_AS_DOUBLE(object);
+    const double number = PyLong_AsDouble(object);
+    if (PyErr_Occurred() != nullptr) throw nb::python_error();
+    if (std::abs(number) >= 0x1p53 && std::ranges::none_of(arguments_.operands, [&](PyObject* other) {
+          return is_array(other) && is_float(borrowed(other, Access::read).dtype);
+        })) {
+      fail("{}: an integer of 2^53 or more would be rounded; give it as an array", binding_.name);
+    }
+    return number;
+  }
+
+  nb::object through_autograd(const char* helper) const {
+    nb::list arrays;
+    for (PyObject* array : arrays_) arrays.append(nb::handle(array));
+    return autograd_helper(helper)(Handle{program_}, arrays);
+  }
+
+  nb::object in_place() const {
+    program_->require_overwritable(tensors_);
+    if (recorded_) return through_autograd("call_in_place");
+    before_write(binding_.name, arrays_[0]);
+    perform(*program_, tensors_, std::span(tensors_).first(1), false);
+    after_write(arrays_[0]);
+    return nb::borrow(arrays_[0]);
+  }
+
+  nb::object into_out() const {
+    if (recorded_) fail("{}: an input needs a gradient, which would not flow through out=", binding_.name);
+    const std::span targets =
+        is_sequence(arguments_.out) ? items_of(arguments_.out) : std::span(&arguments_.out, 1);
+    std::vector<Tensor> outputs;
+    for (PyObject* target : targets) {
+      outputs.push_back(borrowed(target, Access::write));
+      before_write(binding_.name, target);
+    }
+    perform(*program_, tensors_, outputs, false);
+    for (PyObject* target : targets) after_write(target);
+    return nb::borrow(arguments_.out);
+  }
+
+  const Binding& binding_;
+  const Arguments& arguments_;
+  fmt::basic_memory_buffer<PyObject*, 8> arrays_;
+  std::vector<Tensor> tensors_;
+  bool recorded_ = false;
+  std::shared_ptr<const Program> program_;
+};
 
 // Borrowed from the module.
 PyObject* error_type = nullptr;
 
 PyObject* enter(PyObject* self, PyObject* const* given, Py_ssize_t positional, PyObject* keywords) {
   try {
-    const auto& function = *static_cast<const Function*>(PyCapsule_GetPointer(self, nullptr));
-    return invoke(function, parse(function, given, positional, keywords)).release().ptr();
+    const auto& binding = *static_cast<const Binding*>(PyCapsule_GetPointer(self, nullptr));
+    const Arguments arguments(binding.function.op(), binding.name, !binding.in_place,
+                              {given, static_cast<size_t>(positional)}, keywords);
+    const bool symbolic = std::ranges::any_of(arguments.operands, is_symbol);
+    return (symbolic ? call_on_symbols(binding, arguments) : ArrayCall(binding, arguments).run())
+        .release()
+        .ptr();
   } catch (nb::python_error& error) {
     error.restore();
   } catch (const nb::builtin_exception& error) {
@@ -199,73 +203,59 @@ PyObject* enter(PyObject* self, PyObject* const* given, Py_ssize_t positional, P
   return nullptr;
 }
 
-nb::object make_function(const std::string& op_name, const std::string& name, bool in_place,
+nb::object make_function(const eager::Function& function, const std::string& name, bool in_place,
                          const std::string& doc) {
   // Never destroyed: Python's function objects point into it.
-  static auto* const functions = new std::deque<Function>;
-  const Op& op = builtin_catalogue().at(op_name);
-  if (op.inputs.empty() || op.inputs.size() > most_inputs) fail("{} cannot be called on arrays", op.name);
-  Function& function = functions->emplace_back(op, in_place, name, doc);
-  if (op.runs_in_place()) function.kernel = find_kernel(op.name, Device::cpu);
-  for (const DType dtype : float_dtypes) {
-    if (function.kernel)
-      function.defaults.at(static_cast<size_t>(dtype)) = complete_attributes(op, {}, dtype);
-  }
-  function.definition = {function.name.c_str(),
-                         reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(enter)),
-                         METH_FASTCALL | METH_KEYWORDS, function.doc.c_str()};
-  const nb::object self = nb::steal(PyCapsule_New(&function, nullptr, nullptr));
-  return nb::steal(PyCFunction_NewEx(&function.definition, self.ptr(), nb::str("primcheck.ops").ptr()));
+  static auto* const bindings = new std::deque<Binding>;
+  Binding& binding = bindings->emplace_back(function, in_place, name, doc);
+  binding.definition = {binding.name.c_str(),
+                        reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(enter)),
+                        METH_FASTCALL | METH_KEYWORDS, binding.doc.c_str()};
+  const nb::object self = nb::steal(PyCapsule_New(&binding, nullptr, nullptr));
+  return nb::steal(PyCFunction_NewEx(&binding.definition, self.ptr(), nb::str("primcheck.ops").ptr()));
 }
 
-// None for one that depends on the dtype.
-nb::object default_of(const AttributeSpec& spec) {
-  if (spec.fallback_for != nullptr) return nb::none();
-  return std::visit(
-      [&]<class T>(const T& value) -> nb::object {
-        if constexpr (std::is_same_v<T, Shape>) {
-          return tuple_of(value.evaluate({}));
-        } else if constexpr (std::is_same_v<T, std::vector<int64_t>>) {
-          return nb::tuple(nb::cast(value));
-        } else if constexpr (std::is_same_v<T, DType>) {
-          return nb::cast(to_string(spec.fallback));
-        } else if constexpr (std::is_same_v<T, Real>) {
-          return nb::cast(value.to_double());
-        } else {
-          return nb::cast(value);
-        }
-      },
-      spec.fallback);
-}
-
-nb::dict declaration_of(const Op& op) {
-  nb::list inputs;
-  for (const Input& input : op.inputs) inputs.append(input.name);
-  nb::dict attributes;
-  for (const AttributeSpec& spec : op.attributes) attributes[spec.name.c_str()] = default_of(spec);
-  nb::dict declared;
-  declared["name"] = op.name;
-  declared["aliases"] = op.aliases;
-  declared["summary"] = op.summary;
-  declared["form"] = std::array{"elementwise", "rowwise", "general"}.at(static_cast<size_t>(op.form));
-  declared["inputs"] = inputs;
-  declared["attributes"] = attributes;
-  declared["in_place"] = !op.inputs.empty() && op.runs_in_place();
-  return declared;
+void bind_program(nb::module_& module) {
+  nb::class_<Handle>(module, "Program")
+      .def_prop_ro("name", [](const Handle& self) { return self.program->name(); })
+      .def_prop_ro("float_results",
+                   [](const Handle& self) {
+                     std::vector<bool> floats;
+                     for (const auto& result : self.program->results())
+                       floats.push_back(is_float(result.dtype));
+                     return floats;
+                   })
+      .def("__call__",
+           [](const Handle& self, const nb::args& arrays) {
+             std::vector<Tensor> inputs;
+             for (const nb::handle array : arrays) inputs.push_back(borrow(array));
+             self.program->require_fitting(inputs);
+             return all_results(*self.program, inputs, inputs.empty() ? nb::handle() : arrays[0]);
+           })
+      .def("pullback",
+           [](const Handle& self, const std::vector<bool>& wanted, const std::vector<bool>& given) {
+             const auto& [reads, program] = self.program->pullback(wanted, given);
+             return nb::make_tuple(reads, Handle{program});
+           });
 }
 
 }  // namespace
 
 void bind_ops(nb::module_& module) {
   error_type = nb::object(module.attr("Error")).ptr();
-  module.def("function", make_function);
-  module.def("declaration",
-             [](const std::string& name) { return declaration_of(builtin_catalogue().at(name)); });
-  module.def("declarations", [] {
-    nb::list all;
-    for (const Op* op : builtin_catalogue().listed()) all.append(declaration_of(*op));
-    return all;
+  module.def("function",
+             [](const std::string& op, const std::string& name, bool in_place, const std::string& doc) {
+               return make_function(eager::function(op), name, in_place, doc);
+             });
+  module.def("primitive", [](const std::string& name) {
+    static auto* const plain = new std::deque<eager::Function>;
+    const Catalogue& catalogue = builtin_catalogue();
+    return make_function(
+        plain->emplace_back(catalogue, catalogue.at(name), eager::Function::Signature::declared), name, false,
+        "");
   });
+  bind_program(module);
+  bind_declarations(module);
 }
 
 }  // namespace prim::python

@@ -62,9 +62,22 @@ nb::list call_graph(const Graph& graph, const nb::args& arguments) {
 
 }  // namespace
 
+bool is_symbol(nb::handle object) {
+  static const nb::handle type = nb::type<Symbol>();
+  return object.type().is(type);
+}
+
 Attribute attribute_from(const Op& op, const AttributeSpec& spec, nb::handle given) {
   if (PyFloat_Check(given.ptr()) && std::holds_alternative<double>(spec.fallback))
     return PyFloat_AS_DOUBLE(given.ptr());
+  if (PyBool_Check(given.ptr()) && std::holds_alternative<bool>(spec.fallback)) return given.is(Py_True);
+  const bool takes_integers = std::holds_alternative<int64_t>(spec.fallback) ||
+                              std::holds_alternative<double>(spec.fallback) ||
+                              std::holds_alternative<Sizes>(spec.fallback);
+  if (int64_t integer = 0; takes_integers && PyLong_Check(given.ptr()) && nb::try_cast(given, integer))
+    return integer;
+  // Free text, such as einsum's equation, keeps its case.
+  if (std::holds_alternative<std::string>(spec.fallback) && spec.trials.empty()) return text_of(given);
   if (nb::isinstance<nb::tuple>(given) || nb::isinstance<nb::list>(given)) {
     Sizes items;
     if (!nb::try_cast(given, items)) fail("{}: {} must hold integers", op.name, spec.name);
@@ -75,33 +88,6 @@ Attribute attribute_from(const Op& op, const AttributeSpec& spec, nb::handle giv
     return parse_dtype(
         nb::cast<std::string>(nb::module_::import_("primcheck._exchange").attr("dtype_name")(given)));
   return parse_attribute(op, spec, text_of(given));
-}
-
-Value apply(const Op& op, std::span<const Operand> operands, const Attributes& attributes) {
-  if ((is(op, Primitive::sum) || is(op, Primitive::amax)) && operands[0].value.exists()) {
-    const Value x = operands[0].value;
-    const Sizes axes = complete_attributes(op, attributes, x.dtype()).get<Sizes>("dim");
-    return is(op, Primitive::sum) ? sum(x, axes) : amax(x, axes);
-  }
-  return call(op, operands, attributes)[0];
-}
-
-nb::object apply_to_symbols(const Op& op, std::span<PyObject* const> operands, const Attributes& attributes) {
-  std::shared_ptr<Builder> builder;
-  std::vector<Operand> values;
-  for (const nb::handle operand : operands) {
-    if (double number = 0; nb::isinstance<Symbol>(operand)) {
-      const auto& symbol = nb::cast<const Symbol&>(operand);
-      if (!builder) builder = symbol.builder;
-      values.emplace_back(value_in(*builder, symbol));
-    } else if (nb::try_cast(operand, number)) {
-      values.emplace_back(number);
-    } else {
-      fail("{}: a symbolic value cannot be mixed with a {}; make that an argument of the traced function",
-           op.name, nb::inst_name(operand).c_str());
-    }
-  }
-  return nb::cast(Symbol{builder, apply(op, values, attributes)});
 }
 
 void run_graph(const Graph& graph, std::span<const Tensor> inputs, std::span<const Tensor> outputs) {

@@ -12,14 +12,10 @@ struct Symbol {
   Value value;
 };
 
+bool is_symbol(nb::handle object);
+
 // Reads a Python object as the attribute's type.
 Attribute attribute_from(const Op& op, const AttributeSpec& spec, nb::handle given);
-
-// As `call`, but the axes of a reduction may come in any order and count from the back.
-Value apply(const Op& op, std::span<const Operand> operands, const Attributes& attributes);
-
-// The operands are symbols and numbers.
-nb::object apply_to_symbols(const Op& op, std::span<PyObject* const> operands, const Attributes& attributes);
 
 // With each op's fused kernel. It releases the GIL meanwhile.
 void run_graph(const Graph& graph, std::span<const Tensor> inputs, std::span<const Tensor> outputs);

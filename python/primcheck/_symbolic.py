@@ -1,6 +1,5 @@
 """Functions written in primcheck.ops: the operators of their values, tracing, and reverse mode."""
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -35,17 +34,7 @@ def power(x: Symbol, exponent: float) -> Symbol:
     return root * root * x if exponent % 2 else root * root
 
 
-def matmul(a: Symbol, b: Symbol) -> Symbol:
-    """As NumPy's, for vectors and for batches that broadcast."""
-    if len(b.shape) == 1:
-        return ops.reshape(matmul(a, ops.reshape(b, (*b.shape, 1))), a.shape[:-1])
-    if len(b.shape) == 2 and a.shape:
-        rows = ops.reshape(a, (math.prod(a.shape[:-1]), a.shape[-1]))
-        return ops.reshape(ops.matmul(rows, b), (*a.shape[:-1], b.shape[1]))
-    if len(a.shape) == 1:
-        return ops.reshape(matmul(ops.reshape(a, (1, *a.shape)), b), (*b.shape[:-2], b.shape[-1]))
-    batch = (a.trace.full(0, "f32", a.shape[:-2]) + a.trace.full(0, "f32", b.shape[:-2])).shape
-    return ops.matmul(ops.broadcast(a, batch + a.shape[-2:]), ops.broadcast(b, batch + b.shape[-2:]))
+matmul = ops.matmul
 
 
 def _refuse_truth(_: Symbol) -> NoReturn:

@@ -1,8 +1,8 @@
-# Made by `python -m primcheck stubs`.
+# Made by `python -m primcheck.reference`.
 # fmt: off
-# ruff: noqa: E501
+# ruff: noqa: E501, F401
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 _Array = TypeVar("_Array")
 
@@ -68,6 +68,12 @@ def copysign(a: _Array | float, b: _Array | float, *, out: _Array | None = None)
 def copysign_(a: _Array, b: _Array | float) -> _Array:
     """|a| with the sign of b. Written over a."""
 
+def fmod(a: _Array | float, b: _Array | float, *, out: _Array | None = None) -> _Array:
+    """a - b * trunc(a / b), exactly."""
+
+def fmod_(a: _Array, b: _Array | float) -> _Array:
+    """a - b * trunc(a / b), exactly. Written over a."""
+
 def maximum(a: _Array | float, b: _Array | float, *, out: _Array | None = None) -> _Array:
     """the larger; NaN if either is."""
 
@@ -128,6 +134,40 @@ def cos(x: _Array, *, out: _Array | None = None) -> _Array:
 def cos_(x: _Array) -> _Array:
     """cosine. Written over x."""
 
+def atan2(a: _Array | float, b: _Array | float, *, out: _Array | None = None) -> _Array:
+    """the angle of the point (b, a)."""
+arctan2 = atan2
+
+def atan2_(a: _Array, b: _Array | float) -> _Array:
+    """the angle of the point (b, a). Written over a."""
+arctan2_ = atan2_
+
+def pow(a: _Array | float, b: _Array | float, *, out: _Array | None = None) -> _Array:
+    """a^b."""
+
+def pow_(a: _Array, b: _Array | float) -> _Array:
+    """a^b. Written over a."""
+
+def erfinv(x: _Array, *, out: _Array | None = None) -> _Array:
+    """the inverse of erf."""
+
+def erfinv_(x: _Array) -> _Array:
+    """the inverse of erf. Written over x."""
+
+def lgamma(x: _Array, *, out: _Array | None = None) -> _Array:
+    """log |gamma(x)|."""
+gammaln = lgamma
+
+def lgamma_(x: _Array) -> _Array:
+    """log |gamma(x)|. Written over x."""
+gammaln_ = lgamma_
+
+def polygamma(x: _Array, n: int = 1, *, out: _Array | None = None) -> _Array:
+    """derivative number n + 1 of lgamma."""
+
+def polygamma_(x: _Array, n: int = 1) -> _Array:
+    """derivative number n + 1 of lgamma. Written over x."""
+
 def bessel_i(x: _Array, order: int = 0, *, out: _Array | None = None) -> _Array:
     """modified Bessel function of the first kind, of whole order."""
 
@@ -149,7 +189,7 @@ equal = eq
 def where(condition: _Array | float, a: _Array | float, b: _Array | float, *, out: _Array | None = None) -> _Array:
     """a where the condition holds, else b."""
 
-def convert(x: _Array, dtype: str = "f32", *, out: _Array | None = None) -> _Array:
+def convert(x: _Array, dtype: object = "f32", *, out: _Array | None = None) -> _Array:
     """x in another dtype, rounded to nearest even."""
 cast = convert
 
@@ -157,21 +197,21 @@ def stop_gradient(x: _Array, cancels: bool = False, *, out: _Array | None = None
     """x, taken as a constant by reverse mode."""
 detach = stop_gradient
 
-def broadcast(x: _Array, shape: int | Sequence[int] = (), *, out: _Array | None = None) -> _Array:
-    """x repeated along new leading axes and axes of size 1."""
+def broadcast(x: _Array, shape: int | Sequence[int] | None = (), *, out: _Array | None = None) -> _Array:
+    """x repeated along new leading axes and axes of size 1; -1 keeps a size."""
 broadcast_to = broadcast
 
-def reshape(x: _Array, shape: int | Sequence[int] = (), *, out: _Array | None = None) -> _Array:
-    """the same elements in row-major order, in another shape."""
+def reshape(x: _Array, shape: int | Sequence[int] | None = (), *, out: _Array | None = None) -> _Array:
+    """the same elements in row-major order, in another shape; one size may be -1."""
 
-def transpose(x: _Array, dims: int | Sequence[int] = (1, 0), *, out: _Array | None = None) -> _Array:
-    """x with its axes in the order dims."""
+def transpose(x: _Array, dims: int | Sequence[int] | None = (), dim1: int | Sequence[int] | None = (), *, out: _Array | None = None) -> _Array:
+    """x with its axes in the order dims or, given two axes, with those exchanged."""
 permute = transpose
 
-def slice(x: _Array, start: int | Sequence[int] = (), step: int | Sequence[int] = (), shape: int | Sequence[int] = (), *, out: _Array | None = None) -> _Array:
-    """along each axis, the elements at start, start + step, and so on."""
+def slice(x: _Array, dim: int | Sequence[int] | None = (0,), start: int | Sequence[int] | None = (), end: int | Sequence[int] | None = (), step: int | Sequence[int] | None = (), *, out: _Array | None = None) -> _Array:
+    """x[start:end:step] along each of the axes dim."""
 
-def pad(x: _Array, start: int | Sequence[int] = (), step: int | Sequence[int] = (), shape: int | Sequence[int] = (), *, out: _Array | None = None) -> _Array:
+def pad(x: _Array, start: int | Sequence[int] | None = (), step: int | Sequence[int] | None = (), shape: int | Sequence[int] | None = (), *, out: _Array | None = None) -> _Array:
     """zeros, with x at start, start + step, and so on."""
 
 def gather(x: _Array, index: _Array, dim: int = -1, *, out: _Array | None = None) -> _Array:
@@ -181,14 +221,26 @@ take_along_axis = gather
 def scatter_add(x: _Array, index: _Array, source: _Array, dim: int = -1, *, out: _Array | None = None) -> _Array:
     """x, with source added at the given indices along dim."""
 
+def scatter_add_(x: _Array, index: _Array, source: _Array, dim: int = -1) -> _Array:
+    """x, with source added at the given indices along dim. Written over x."""
+
+def argsort(x: _Array, dim: int = -1, descending: bool = False, *, out: _Array | None = None) -> _Array:
+    """the indices that sort x along dim; stable, with NaN above every number."""
+
+def linear_scan(factor: _Array, term: _Array, dim: int = -1, *, out: _Array | None = None) -> _Array:
+    """along dim, y[0] = term[0] and y[i] = factor[i] * y[i - 1] + term[i]."""
+
+def running_max(x: _Array, dim: int = -1, *, out: _Array | None = None) -> _Array:
+    """the maximum so far along dim; NaN from the first NaN on."""
+
 def matmul(a: _Array, b: _Array, *, out: _Array | None = None) -> _Array:
-    """the matrix product over the last two axes."""
+    """the matrix product, of vectors and of batches that broadcast too."""
 
-def sum(x: _Array, dim: int | Sequence[int] = (0,), *, out: _Array | None = None) -> _Array:
-    """the sum over some axes, which stay with size 1."""
+def sum(x: _Array, dim: int | Sequence[int] | None = (), keepdim: bool = False, *, out: _Array | None = None) -> _Array:
+    """the sum over the axes dim, or over all."""
 
-def amax(x: _Array, dim: int | Sequence[int] = (0,), *, out: _Array | None = None) -> _Array:
-    """the maximum over some axes, which stay with size 1."""
+def amax(x: _Array, dim: int | Sequence[int] | None = (), keepdim: bool = False, *, out: _Array | None = None) -> _Array:
+    """the maximum over the axes dim, or over all."""
 
 def relu(x: _Array, *, out: _Array | None = None) -> _Array:
     """max(x, 0)."""

@@ -59,7 +59,7 @@ def test_operands_broadcast_and_may_be_numbers():
     np.testing.assert_array_equal(pc.ops.add(a, b), a + b)
     np.testing.assert_array_equal(pc.ops.sub(1, a), 1 - a)
     np.testing.assert_array_equal(pc.ops.where(pc.ops.lt(a, 0), a, 2.0), np.where(a < 0, a, 2))
-    np.testing.assert_array_equal(pc.ops.amax(a, dim=(-1, 0)), a.max(keepdims=True))
+    np.testing.assert_array_equal(pc.ops.amax(a, dim=(-1, 0)), a.max())
     assert pc.ops.convert(a, np.float16).dtype == np.float16
 
 

@@ -1,0 +1,70 @@
+// An op as users call it, from C++ and from Python.
+#pragma once
+
+#include <deque>
+#include <unordered_map>
+
+#include "prim/backends/eager/array.h"
+#include "prim/backends/eager/program.h"
+#include "prim/primitives/value.h"
+
+namespace prim::eager {
+
+// An operand that is a plain number, and its place among all the operands.
+struct Number {
+  size_t place;
+  double value;
+};
+
+// Any number of threads may use one at once.
+class Function {
+ public:
+  enum class Signature : uint8_t { users, declared };
+
+  // The catalogue must outlive the function, and the function all that it has computed.
+  Function(const Catalogue& catalogue, const Op& op, Signature signature = Signature::users,
+           KernelFinder kernels = find_kernel);
+
+  // The inputs and attributes that it takes.
+  const Op& op() const { return signature_ ? *signature_ : declared_; }
+  bool runs_in_place() const;
+  // The number of its results depends on the call, as a split's does.
+  bool gives_list() const;
+
+  // The number that stands for an optional input which is left out before one that is given. Only a weight
+  // has one.
+  double stand_in(size_t place) const;
+
+  // Appends the op to the graph that is being built.
+  Values trace(Builder& builder, std::span<const Operand> operands, const Attributes& attributes) const;
+
+  // Ready for operands of these types, and kept for the next call that has them. In place, the result has
+  // the first operand's type or the call is refused.
+  std::shared_ptr<const Program> program(std::span<const Tensor> tensors, std::span<const Number> numbers,
+                                         const Attributes& attributes, bool in_place) const;
+
+ private:
+  struct Hash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+  using Programs = std::unordered_map<std::string, std::shared_ptr<const Program>, Hash, std::equal_to<>>;
+
+  std::shared_ptr<const Program> build(std::span<const Tensor> tensors, std::span<const Number> numbers,
+                                       const Attributes& attributes, bool in_place) const;
+
+  const Catalogue& catalogue_;
+  const Op& declared_;
+  std::optional<Op> signature_;
+  KernelFinder kernels_;
+
+  mutable std::once_flag counted_;
+  mutable bool gives_list_ = false;
+  mutable std::mutex mutex_;
+  mutable Programs programs_;
+  mutable const Programs::value_type* latest_ = nullptr;
+};
+
+// The built-in ops that users can call, in the order of their declarations.
+const std::deque<Function>& functions();
+
+}  // namespace prim::eager
