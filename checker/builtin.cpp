@@ -31,7 +31,7 @@ std::vector<Subject> builtin_subjects(const Catalogue& catalogue, Device device,
         .arguments = "",
         .covers =
             [=](const Op& op) {
-              const bool runs = !needs_kernel(op) || kernels(op.name, device) != nullptr;
+              const bool runs = !needs_kernel(op) || kernels(op.kernel_name(), device) != nullptr;
               return op.is_primitive() ? fused && runs : !fused || runs;
             },
         .make = make,

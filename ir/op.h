@@ -91,6 +91,8 @@ struct Op {
   Contract contract;
   std::vector<Example> examples;
   bool in_place = false;  // of a general op: its result has its first input's type, and may replace it
+  bool integers = false;  // of an elementwise composite: it takes integers and masks too
+  std::string fused_by;   // of a general op: the op in its rule whose fused kernel does the work
   bool listed = true;     // false for backward ops and for helpers of derivatives
   // The graph that a traced op was made from. It fixes the shapes and dtypes of the inputs and the results.
   std::shared_ptr<const Graph> traced;
@@ -113,6 +115,7 @@ struct Op {
   // The declaration of the operand at this place.
   const Input& input(size_t place) const { return inputs[std::min(place, inputs.size() - 1)]; }
   size_t required_inputs() const;
+  const std::string& kernel_name() const { return fused_by.empty() ? name : fused_by; }
 };
 
 std::vector<TensorType> result_types(const Instance& instance);
