@@ -152,4 +152,15 @@ class Row {
   Element tail_{0, 0, 0, 0, 0};
 };
 
+// It copies its work first: a vector store may alias anything else.
+template <class Op, bool backward, class T>
+void loop_over_rows(const Rows& work) {
+  const Rows rows = work;
+  const Op op = *static_cast<const Op*>(rows.op);
+  for (int64_t index = 0; index < rows.count; ++index) {
+    Row<T, Op::parameters, backward> row(rows, index);
+    ops::apply_to_row<backward>(op, row);
+  }
+}
+
 }  // namespace prim::cpu::PRIM_ISA
