@@ -52,22 +52,12 @@ struct MapLoop {
   }
 };
 
-template <class Op, bool backward, class T>
-void row_loop(const Rows& work) {
-  const Rows rows = work;
-  const Op op = *static_cast<const Op*>(rows.op);
-  for (int64_t index = 0; index < rows.count; ++index) {
-    Row<T, Op::parameters, backward> row(rows, index);
-    ops::apply_to_row<backward>(op, row);
-  }
-}
-
 template <class Op, bool backward>
 consteval OpLoops loops_of() {
   if constexpr (backward && !Op::has_gradient) {
     return {};
   } else if constexpr (IsRowOp<Op>) {
-    return {.rows = {row_loop<Op, backward, float>, row_loop<Op, backward, double>}};
+    return {.rows = {loop_over_rows<Op, backward, float>, loop_over_rows<Op, backward, double>}};
   } else {
     return {.map = {MapLoop<Op, backward, float>::run, MapLoop<Op, backward, double>::run}};
   }
