@@ -12,11 +12,12 @@ namespace {
 // An infinity, or the lowest number of the dtype standing in for one.
 bool is_mask_value(DType dtype, double x) { return !(std::abs(x) < format_of(dtype).largest / 2); }
 
-// As a mask held in floats is: 0 and one other value.
+// As a mask or a label held in floats is: 0 and one other value, or -1 and 1.
 bool is_two_valued(const std::vector<double>& values) {
   std::set<double> distinct;
   for (size_t i = 0; i < values.size() && distinct.size() <= 2; ++i) distinct.insert(values[i]);
-  return values.size() > 2 && distinct.size() == 2 && distinct.contains(0);
+  return values.size() > 2 && distinct.size() == 2 &&
+         (distinct.contains(0) || distinct == std::set{-1.0, 1.0});
 }
 
 // Fills in the habit's scale, and gives the domains to try for it, the widest first.
@@ -78,6 +79,7 @@ int64_t spoilt_results(const Problem& problem, std::span<const Tensor> inputs, b
 std::vector<Habit> habits_of(const Problem& problem, const std::vector<Tensor>& examples, Random& random) {
   const auto lines = reduced_lines(*problem.forward_graph());
   const auto indices = index_uses(*problem.forward_graph());
+  const std::vector<Domain> declared = declared_domains(problem.excerpt->graph);
   const int64_t spoilt = spoilt_results(problem, examples, true);
   std::vector<Habit> habits;
   for (const Tensor& example : examples) {
@@ -99,8 +101,9 @@ std::vector<Habit> habits_of(const Problem& problem, const std::vector<Tensor>& 
       const bool is_side_input = port > 0 && !problem.op.inputs[port].differentiable;
       habit.kept =
           std::ranges::none_of(study_floats(habit, example, is_side_input), [&](const Domain& domain) {
-            habit.domain = domain;
-            return is_tolerated();
+            habit.domain = {std::max(domain.low, declared[port].low),
+                            std::min(domain.high, declared[port].high)};
+            return habit.domain.low < habit.domain.high && is_tolerated();
           });
     } else {
       habit.kept = !habit.index || !is_tolerated();

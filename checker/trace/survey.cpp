@@ -155,6 +155,26 @@ std::vector<std::optional<IndexUse>> index_uses(const Graph& graph) {
   return of_inputs;
 }
 
+std::vector<Domain> declared_domains(const Graph& graph) {
+  std::vector<Domain> domains(graph.types.size());
+  const auto narrow = [&](ValueId id, const Domain& to) {
+    domains[id] = {std::max(domains[id].low, to.low), std::min(domains[id].high, to.high)};
+  };
+  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+    using enum Primitive;
+    const Op& op = *node->op;
+    if (std::ranges::any_of(std::array{convert, stop_gradient, broadcast, reshape, transpose},
+                            [&](Primitive view) { return is(op, view); })) {
+      narrow(node->operands[0], domains[node->results[0]]);
+    } else if (op.form == Form::general && !op.is_primitive()) {
+      for (size_t i = 0; i < node->operands.size(); ++i) narrow(node->operands[i], op.input(i).domain);
+    }
+  }
+  std::vector<Domain> of_inputs;
+  for (const ValueId input : graph.inputs) of_inputs.push_back(domains[input]);
+  return of_inputs;
+}
+
 int64_t longest_sum(const Graph& graph) {
   int64_t longest = 0;
   for (const Node& node : graph.nodes) {

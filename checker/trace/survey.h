@@ -28,6 +28,10 @@ struct IndexUse {
 // For each input, how it is used as an index, if its values reach one unchanged.
 std::vector<std::optional<IndexUse>> index_uses(const Graph& graph);
 
+// For each input, the values that it may take as the probability, the weight or the like of a composite that
+// it reaches unchanged. The graph has not been lowered.
+std::vector<Domain> declared_domains(const Graph& graph);
+
 int64_t longest_sum(const Graph& graph);
 
 // Roughly the nanoseconds that the reference takes to run the graph, in doubles or in MPFR.

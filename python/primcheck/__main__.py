@@ -20,6 +20,7 @@ def _parser() -> argparse.ArgumentParser:
     )
     audit.add_argument("--dtype", action="append", help="may be repeated; by default f32, and bf16 in torch")
     audit.add_argument("--grad", type=int, default=1, help="the highest order of gradient (default: 1)")
+    audit.add_argument("--quick", action="store_true", help="sweep thousands of values rather than millions")
     audit.add_argument("--device", default="cpu", help="cpu or cuda")
     audit.add_argument("--json", type=Path, metavar="FILE", help="by default audit-FRAMEWORK.json")
     audit.add_argument("--html", type=Path, metavar="FILE", help="by default audit-FRAMEWORK.html")
@@ -35,9 +36,13 @@ def _run_audit(arguments: argparse.Namespace) -> int:
         file.touch()  # so that a bad path is refused before the long part
     dtypes = arguments.dtype or _audit.DTYPES[framework]
     reports = []
-    for kernel in kernels:
-        reports.append(_audit.audit(kernel, dtypes, arguments.grad, arguments.device))
-        print(f"{len(reports)}/{len(kernels)}  {reports[-1].verdict}  {kernel.call}", file=sys.stderr)
+    for place, kernel in enumerate(kernels, 1):
+        found = _audit.audit(kernel, dtypes, arguments.grad, arguments.device, arguments.quick)
+        verdict = _audit.joined(found).verdict if found else "skipped"
+        print(f"{place}/{len(kernels)}  {verdict}  {kernel.call}", file=sys.stderr)
+        reports += found
+    if not reports:
+        raise Error(f"{framework} has none of these kernels in {' or '.join(dtypes)}")
     report = _audit.joined(reports)
     for file, text in zip(files, (report.to_json(), report.to_html()), strict=True):
         file.write_text(text, encoding="utf-8")
