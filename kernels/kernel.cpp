@@ -76,6 +76,8 @@ Table make_table(ops::List<Families...>) {
   table["sum"].cpu = cpu_reduction<Reduction::sum>;
   table["amax"].cpu = cpu_reduction<Reduction::amax>;
   table["matmul"].cpu = cpu::matmul;
+  table["conv2d"].cpu = cpu::conv2d;
+  table["max_pool2d"].cpu = cpu::max_pool2d;
   for (const auto& [op, kernel] : cpu::walk_kernels()) table[op].cpu = kernel;
   if constexpr (cuda::is_built) {
     for (const auto& [op, kernel] : cuda::structural_kernels()) table[op].cuda = kernel;

@@ -17,6 +17,8 @@ void where(const KernelCall& call);
 void convert(const KernelCall& call);
 void reduce(Reduction reduction, const KernelCall& call);
 void matmul(const KernelCall& call);
+void conv2d(const KernelCall& call);
+void max_pool2d(const KernelCall& call);
 
 // Those of kernels/walks.
 std::vector<NamedKernel> walk_kernels();
