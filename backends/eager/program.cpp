@@ -44,8 +44,16 @@ bool is_read(const Graph& graph, ValueId id) {
 }  // namespace
 
 Tensor empty(DType dtype, const Extents& sizes, Device device) {
-  std::shared_ptr<void> memory = allocate(device, byte_count(dtype, sizes));
-  return {memory.get(), dtype, device, sizes, row_major_strides(sizes), std::move(memory)};
+  const size_t bytes = byte_count(dtype, sizes);
+  constexpr size_t line = 64;
+  // For a small array, an aligned allocation and a second one for its count of owners cost as much as a
+  // kernel.
+  const bool small = device == Device::cpu && bytes <= size_t{1} << 16;
+  std::shared_ptr<void> memory =
+      small ? std::make_shared_for_overwrite<std::byte[]>(bytes + line) : allocate(device, bytes);
+  auto* start = static_cast<std::byte*>(memory.get());
+  start += -reinterpret_cast<uintptr_t>(start) % line;
+  return {start, dtype, device, sizes, row_major_strides(sizes), std::move(memory)};
 }
 
 void copy_elements(const Tensor& from, const Tensor& to) {
@@ -68,8 +76,11 @@ Program::Program(std::string name, const Catalogue& catalogue, Graph graph, Devi
       lowered_(lower(graph_)),
       keeps_executable_(bytes_of_values(lowered_) <= most_bytes_kept) {
   require_device(device);
-  for (const ValueId id : graph_.outputs)
-    results_.push_back({graph_.types[id].dtype, graph_.types[id].shape.evaluate({})});
+  const auto type_of = [&](ValueId id) {
+    return Type{graph_.types[id].dtype, graph_.types[id].shape.evaluate({})};
+  };
+  std::ranges::transform(graph_.inputs, std::back_inserter(inputs_), type_of);
+  std::ranges::transform(graph_.outputs, std::back_inserter(results_), type_of);
   look_for_single_kernel();
 }
 
@@ -123,12 +134,11 @@ void Program::execute(std::span<const Tensor> inputs, std::span<const Tensor> ou
   idle_ = std::move(executable);
 }
 
-void Program::require_fitting(std::span<const Tensor> inputs) const {
-  const auto fits = [&](const Tensor& input, ValueId id) {
-    return input.device == device_ && graph_.types[id] == TensorType{input.dtype, Shape::of(input.sizes)};
-  };
-  if (!std::ranges::equal(inputs, graph_.inputs, fits))
-    fail("{}: an operand's type or device has changed", name_);
+bool Program::takes(std::span<const Tensor> inputs) const {
+  return std::ranges::equal(inputs, inputs_, [&](const Tensor& input, const Type& type) {
+    return input.device == device_ && input.dtype == type.dtype &&
+           std::ranges::equal(input.sizes, type.sizes, std::equal_to());
+  });
 }
 
 void Program::run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const {
@@ -156,7 +166,7 @@ void Program::run_into(std::span<const Tensor> inputs, std::span<const Tensor> o
   }
   if (direct) return run(inputs, outputs);
   std::vector<Tensor> fresh;
-  for (const Result& result : results_) fresh.push_back(empty(result.dtype, result.sizes, device_));
+  for (const Type& result : results_) fresh.push_back(empty(result.dtype, result.sizes, device_));
   run(inputs, fresh);
   for (size_t i = 0; i < outputs.size(); ++i) copy_elements(fresh[i], outputs[i]);
 }

@@ -29,7 +29,7 @@ decltype(auto) in_name_of(std::string_view op, const Work& work) {
 // Any number of threads may use one at once.
 class Program {
  public:
-  struct Result {
+  struct Type {
     DType dtype;
     Extents sizes;
   };
@@ -46,10 +46,10 @@ class Program {
   const std::string& name() const { return name_; }
   const std::string& input_name(size_t place) const { return graph_.input_names[place]; }
   Device device() const { return device_; }
-  const std::vector<Result>& results() const { return results_; }
+  const std::vector<Type>& results() const { return results_; }
 
-  // The runs take for granted that the inputs have the graph's types.
-  void require_fitting(std::span<const Tensor> inputs) const;
+  // The runs take for granted that this holds of their inputs.
+  bool takes(std::span<const Tensor> inputs) const;
   // The outputs are new memory, of the results' types.
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) const;
   // The outputs are the caller's, and may overlap the inputs. If the call fails, they are as they were.
@@ -80,7 +80,8 @@ class Program {
   KernelFinder kernels_;
   Graph graph_;
   Graph lowered_;
-  std::vector<Result> results_;
+  std::vector<Type> inputs_;
+  std::vector<Type> results_;
 
   Kernel kernel_ = nullptr;  // if one call of it is all there is to do
   std::vector<Feed> feeds_;  // none if the inputs are its operands as they stand

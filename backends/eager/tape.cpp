@@ -28,7 +28,7 @@ std::shared_ptr<Step> step_for(const std::shared_ptr<const Program>& program, In
   if (std::ranges::none_of(inputs, &Array::needs_gradient) || !recording) return nullptr;
   std::vector<bool> wanted, given;
   for (const Array* input : inputs) wanted.push_back(input->needs_gradient());
-  for (const Program::Result& result : program->results()) given.push_back(is_float(result.dtype));
+  for (const Program::Type& result : program->results()) given.push_back(is_float(result.dtype));
   if (std::ranges::count(given, true) == 0) return nullptr;
 
   auto step = std::make_shared<Step>();

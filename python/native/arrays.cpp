@@ -12,6 +12,8 @@
 namespace prim::python {
 namespace {
 
+constexpr size_t line = 64;
+
 struct Spelling {
   dlpack::Code code;
   const char* numpy;
@@ -81,10 +83,11 @@ Tensor from_view(nb::handle array, const dlpack::View& view) {
   const auto [place, number] = view.device;
   if (place != dlpack::cpu && place != dlpack::cuda_host && (place != dlpack::cuda || number != 0))
     fail("the array is on neither the CPU nor CUDA device 0");
-  Tensor tensor{static_cast<std::byte*>(view.data) + view.byte_offset,
-                find_dtype(array, size_t{view.dtype.bits} * view.dtype.lanes,
-                           [&](const Spelling& s) { return s.code == view.dtype.code; }),
-                place == dlpack::cuda ? Device::cuda : Device::cpu};
+  Tensor tensor = blank_tensor;
+  tensor.data = static_cast<std::byte*>(view.data) + view.byte_offset;
+  tensor.dtype = find_dtype(array, size_t{view.dtype.bits} * view.dtype.lanes,
+                            [&](const Spelling& s) { return s.code == view.dtype.code; });
+  tensor.device = place == dlpack::cuda ? Device::cuda : Device::cpu;
   for (int32_t axis = 0; axis < view.ndim; ++axis) {
     tensor.sizes.push_back(view.shape[axis]);
     if (view.strides != nullptr) tensor.strides.push_back(view.strides[axis]);
@@ -106,9 +109,12 @@ Tensor from_numpy(nb::handle array, Access access, bool holds_bf16 = false) {
   if (access == Access::write && buffer.readonly != 0) fail("the array to be written is read-only");
   if (buffer.format[0] == '=') fail("the array is not aligned to its elements");
   const auto matches = [&](const Spelling& s) {
-    return s.buffer_formats.find(buffer.format) != std::string::npos;
+    return buffer.format[0] != 0 && buffer.format[1] == 0 &&
+           std::ranges::count(s.buffer_formats, buffer.format[0]) != 0;
   };
-  Tensor tensor{buffer.buf, holds_bf16 ? DType::bf16 : find_dtype(array, 8 * buffer.itemsize, matches)};
+  Tensor tensor = blank_tensor;
+  tensor.data = buffer.buf;
+  tensor.dtype = holds_bf16 ? DType::bf16 : find_dtype(array, 8 * buffer.itemsize, matches);
   for (int axis = 0; axis < buffer.ndim; ++axis) {
     tensor.sizes.push_back(buffer.shape[axis]);
     tensor.strides.push_back(buffer.strides[axis] / buffer.itemsize);
@@ -138,25 +144,53 @@ Tensor from_capsule(nb::handle array, Access access) {
   return tensor;
 }
 
+dlpack::View view_of(Tensor& tensor) {
+  return {tensor.data,
+          {tensor.device == Device::cpu ? dlpack::cpu : dlpack::cuda, 0},
+          static_cast<int32_t>(tensor.sizes.size()),
+          {spelling_of(tensor.dtype).code, static_cast<uint8_t>(8 * size_of(tensor.dtype)), 1},
+          tensor.sizes.begin(),
+          tensor.strides.begin()};
+}
+
 template <class Managed>
 Managed* manage(const Tensor& source) {
   struct Held {
     Tensor tensor;
     Managed managed{};
   };
-  auto* held = new Held;
-  Tensor& tensor = held->tensor = source;
+  auto* held = new Held{source};
+  Tensor& tensor = held->tensor;
   Managed& managed = held->managed;
   if constexpr (std::is_same_v<Managed, dlpack::Versioned>) managed.major = dlpack::major_version;
   managed.context = held;
   managed.deleter = [](Managed* self) { delete static_cast<Held*>(self->context); };
-  managed.view = {tensor.data,
-                  {source.device == Device::cpu ? dlpack::cpu : dlpack::cuda, 0},
-                  static_cast<int32_t>(tensor.sizes.size()),
-                  {spelling_of(tensor.dtype).code, static_cast<uint8_t>(8 * size_of(tensor.dtype)), 1},
-                  tensor.sizes.begin(),
-                  tensor.strides.begin()};
+  managed.view = view_of(tensor);
   return &managed;
+}
+
+// The description, the sizes, the strides and the elements of a small host array, in one allocation.
+dlpack::Versioned* small_array(DType dtype, const Extents& sizes, size_t bytes, Tensor& view) {
+  const size_t rank = sizes.size();
+  auto* managed = static_cast<dlpack::Versioned*>(
+      ::operator new(sizeof(dlpack::Versioned) + 2 * rank * sizeof(int64_t) + line + bytes));
+  auto* numbers = reinterpret_cast<int64_t*>(managed + 1);
+  auto* elements = reinterpret_cast<std::byte*>(numbers + 2 * rank);
+  view.data = elements + -reinterpret_cast<uintptr_t>(elements) % line;
+  view.dtype = dtype;
+  view.device = Device::cpu;
+  view.sizes = sizes;
+  view.strides = row_major_strides(sizes);
+  new (managed) dlpack::Versioned{.major = dlpack::major_version,
+                                  .deleter = [](dlpack::Versioned* self) { ::operator delete(self); },
+                                  .view = view_of(view)};
+  managed->view.shape = numbers;
+  managed->view.strides = numbers + rank;
+  for (size_t axis = 0; axis < rank; ++axis) {
+    numbers[axis] = sizes[axis];
+    numbers[rank + axis] = view.strides[axis];
+  }
+  return managed;
 }
 
 template <class Managed>
@@ -182,8 +216,6 @@ void overwrite(const Tensor& tensor, const nb::bytes& bytes) {
 }
 
 // The strides and the place within a cache line survive, since they are part of what is being tried.
-constexpr size_t line = 64;
-
 void restore(Tensor* tensor, const nb::tuple& state) {
   const auto bytes = nb::cast<nb::bytes>(state[4]);
   const std::shared_ptr<void> memory = allocate_host(bytes.size() + line);
@@ -224,13 +256,16 @@ nb::object new_array(nb::handle like, DType dtype, const Extents& sizes, Device 
     view = from_numpy(array, Access::write);
     return array;
   }
-  view = eager::empty(dtype, sizes, device);
-  if (const dlpack::Exchange* exchange = exchange_of(like)) {
-    void* array = nullptr;
-    if (exchange->to_object(manage<dlpack::Versioned>(view), &array) != 0) throw nb::python_error();
-    return nb::steal(static_cast<PyObject*>(array));
-  }
-  return nb::cast(view, nb::rv_policy::copy);
+  const dlpack::Exchange* exchange = exchange_of(like);
+  const size_t bytes = byte_count(dtype, sizes);
+  const bool small = exchange != nullptr && device == Device::cpu && bytes <= size_t{1} << 16;
+  if (!small) view = eager::empty(dtype, sizes, device);
+  if (exchange == nullptr) return nb::cast(view, nb::rv_policy::copy);
+  void* array = nullptr;
+  if (exchange->to_object(small ? small_array(dtype, sizes, bytes, view) : manage<dlpack::Versioned>(view),
+                          &array) != 0)
+    throw nb::python_error();
+  return nb::steal(static_cast<PyObject*>(array));
 }
 
 nb::object as_type_of(nb::handle like, nb::object array) {
@@ -283,8 +318,7 @@ void bind_arrays(nb::module_& module) {
              flat.owner = tensor.owner;
              return flat;
            })
-      .def("read", bytes_of)
-      .def("write", overwrite)
+
       .def("__getstate__",
            [](const Tensor& tensor) {
              return nb::make_tuple(name_of(tensor.dtype), tuple_of(tensor.sizes), tuple_of(tensor.strides),

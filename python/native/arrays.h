@@ -15,6 +15,9 @@ using eager::footprint;
 
 enum class Access : uint8_t { read, write };
 
+// A copy of this is some 10 ns quicker than a new Tensor, whose sizes GCC clears with a string instruction.
+extern const Tensor blank_tensor;
+
 bool is_array(nb::handle object);
 
 // A view of any array that speaks DLPack. Use and drop it while `array` lives, and drop it under the GIL.

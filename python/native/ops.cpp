@@ -26,6 +26,9 @@ struct Binding {
   std::string name;
   std::string doc;
   PyMethodDef definition;
+  // Of the latest call that had arrays alone. The GIL guards it, which is cheaper than the function's own
+  // lock.
+  mutable std::shared_ptr<const Program> plain;
 };
 
 // A program in Python's hands.
@@ -43,7 +46,7 @@ void perform(const Program& program, std::span<const Tensor> inputs, std::span<c
 }
 
 nb::object only_result(const Program& program, std::span<const Tensor> inputs, nb::handle like) {
-  Tensor output;
+  Tensor output = blank_tensor;
   nb::object array =
       new_array(like, program.results()[0].dtype, program.results()[0].sizes, program.device(), output);
   perform(program, inputs, {&output, 1}, true);
@@ -62,7 +65,7 @@ nb::tuple all_results(const Program& program, std::span<const Tensor> inputs, nb
 }
 
 bool gives_tuple(const eager::Function& function, size_t results) {
-  return results != 1 || function.gives_list();
+  return results != 1 || (function.op().form == Form::general && function.gives_list());
 }
 
 nb::object call_on_symbols(const Binding& binding, const Arguments& arguments) {
@@ -110,7 +113,13 @@ class ArrayCall {
         recorded_ = recorded_ || is_recorded(operand);
       }
     }
+    const bool plain = numbers.empty() && arguments.attributes.empty();
+    if (plain && binding.plain && binding.plain->takes(tensors_)) {
+      program_ = binding.plain;
+      return;
+    }
     program_ = binding.function.program(tensors_, numbers, arguments.attributes, binding.in_place);
+    if (plain) binding.plain = program_;
   }
 
   nb::object run() const {
@@ -162,6 +171,7 @@ class ArrayCall {
     const std::span targets =
         is_sequence(arguments_.out) ? items_of(arguments_.out) : std::span(&arguments_.out, 1);
     std::vector<Tensor> outputs;
+    outputs.reserve(targets.size());
     for (PyObject* target : targets) {
       outputs.push_back(borrowed(target, Access::write));
       before_write(binding_.name, target);
@@ -229,7 +239,8 @@ void bind_program(nb::module_& module) {
            [](const Handle& self, const nb::args& arrays) {
              std::vector<Tensor> inputs;
              for (const nb::handle array : arrays) inputs.push_back(borrow(array));
-             self.program->require_fitting(inputs);
+             if (!self.program->takes(inputs))
+               fail("{}: an operand's type or device has changed", self.program->name());
              return all_results(*self.program, inputs, inputs.empty() ? nb::handle() : arrays[0]);
            })
       .def("pullback",

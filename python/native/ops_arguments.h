@@ -20,7 +20,7 @@ struct Arguments {
   PyObject* out = nullptr;
 };
 
-inline bool is_number(PyObject* object) { return PyFloat_Check(object) || PyLong_Check(object); }
+inline bool is_number(PyObject* object) { return PyLong_Check(object) || PyFloat_Check(object); }
 inline bool is_sequence(PyObject* object) { return PyTuple_Check(object) || PyList_Check(object); }
 
 // Of a tuple or a list.

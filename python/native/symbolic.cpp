@@ -62,6 +62,9 @@ nb::list call_graph(const Graph& graph, const nb::args& arguments) {
 
 }  // namespace
 
+// Defined apart from its uses, so that it is copied.
+const Tensor blank_tensor;
+
 bool is_symbol(nb::handle object) {
   static const nb::handle type = nb::type<Symbol>();
   return object.type().is(type);
