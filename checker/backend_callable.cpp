@@ -14,20 +14,27 @@ class PassRunner {
 
   void run(const Call& call) {
     const std::span<const Tensor> own = call.inputs.first(call.op.inputs.size());
-    const DType dtype = (is_float(own.back().dtype) ? own.back() : own[0]).dtype;
-    if (&call.op != op_ || call.order != order_ || dtype != dtype_ || !(call.attributes == attributes_)) {
-      op_ = &call.op;
+    // The call's op may be a short-lived variant of the catalogue's.
+    if (op_ == nullptr || call.op.name != op_->name || call.order != order_ ||
+        !(call.attributes == attributes_)) {
+      op_ = &catalogue_.at(call.op.name);
       order_ = call.order;
-      dtype_ = dtype;
       attributes_ = call.attributes;
       compiled_.clear();
       current_ = nullptr;
     }
-    if (current_ == nullptr || !std::ranges::equal(own, sizes_, {}, &Tensor::sizes)) {
+    if (current_ == nullptr || !std::ranges::equal(own, sizes_, {}, &Tensor::sizes) ||
+        !std::ranges::equal(own, dtypes_, {}, &Tensor::dtype)) {
       current_ = nullptr;
       sizes_.clear();
-      for (const Tensor& input : own) sizes_.push_back(input.sizes);
-      current_ = &compiled_for(signature(call.op, dtype, sizes_));
+      dtypes_.clear();
+      for (const Tensor& input : own) {
+        sizes_.push_back(input.sizes);
+        dtypes_.push_back(input.dtype);
+      }
+      std::vector<TensorType> types = signature(*op_, DType::f32, sizes_);
+      for (size_t i = 0; i < types.size(); ++i) types[i].dtype = dtypes_[i];
+      current_ = &compiled_for(std::move(types));
     }
     current_->run(call.inputs, call.outputs);
   }
@@ -46,10 +53,11 @@ class PassRunner {
   std::shared_ptr<const Backend> backend_;
   const Op* op_ = nullptr;
   int order_ = 0;
-  DType dtype_ = DType::f32;
+
   Attributes attributes_;
   std::vector<std::pair<std::vector<TensorType>, std::unique_ptr<Executable>>> compiled_;
   std::vector<Extents> sizes_;
+  std::vector<DType> dtypes_;
   Executable* current_ = nullptr;
 };
 

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <deque>
 
+#include "prim/checker/cases/example_choice.h"
 #include "prim/checker/crew.h"
 #include "prim/checker/jobs.h"
 #include "prim/checker/judge/diagnose.h"
@@ -81,10 +82,7 @@ class Checker {
   }
 
   void refuse_bad_shape(const Op& op, const Attributes& given, const Extents& shape) const {
-    if (op.form == Form::general) {
-      if (!options_.ops.empty()) fail("{} is checked at shapes of its own, so it takes no --shape", op.name);
-      return;
-    }
+    if (op.form == Form::general) return;
     const bool rowwise = op.form == Form::rowwise;
     const int64_t length = rowwise ? shape[row_axis(op, given, shape.size())] : element_count(shape);
     if (length % assumptions_.multiple != 0) {
@@ -109,14 +107,28 @@ class Checker {
                .smoke = options_.smoke,
                .seed = options_.seed,
                .quick = options_.quick,
-               .reference_bytes = options_.reference_bytes};
+               .reference_bytes = options_.reference_bytes,
+               .dtypes = dtypes_};
     for (const Subject& subject : subjects_) {
       effort_.broadcasts = effort_.broadcasts || subject.abilities.broadcasts;
+      effort_.optional_inputs = effort_.optional_inputs || subject.abilities.optional_inputs;
       effort_.piece_length = std::max(effort_.piece_length, subject.piece_length);
     }
     if (!effort_.shapes.empty()) {
       const auto fitting = std::bit_floor(static_cast<uint64_t>(element_count(effort_.shapes[0])));
       effort_.piece_length = std::clamp<int64_t>(static_cast<int64_t>(fitting), 1 << 14, 1 << 20);
+    }
+  }
+
+  // Shapes that are given for the whole catalogue are not meant for the general ops. The examples of another
+  // op add to its usual cases, for a subject that takes whatever they may hold.
+  void choose_examples(const Op& op, bool varies) {
+    if (op.traced) return;
+    if (op.form == Form::general) {
+      if (options_.ops.empty()) effort_.shapes.clear();
+      effort_.examples = chosen_examples(catalogue_, op, given_[place_], effort_.shapes, varies);
+    } else if (varies && effort_.optional_inputs && effort_.shapes.empty() && given_[place_].empty()) {
+      effort_.examples = op.examples;
     }
   }
 
@@ -129,13 +141,16 @@ class Checker {
       offered = std::max(offered, subjects_[i].highest_order);
     }
     if (subjects.empty() || (op.form == Form::general && op.examples.empty())) return;
-    const int highest = is_differentiable(op) ? options_.grad.value_or(offered) : 0;
+    const int highest = is_differentiable(op, catalogue_) ? options_.grad.value_or(offered) : 0;
+    const bool varies =
+        std::ranges::any_of(subjects, [&](size_t i) { return subjects_[i].abilities.attributes; });
     std::vector<Attributes> trials = attribute_trials(op, given_[place_]);
-    if (std::ranges::none_of(subjects, [&](size_t i) { return subjects_[i].abilities.attributes; }))
-      trials.resize(1);
+    // A general op's attributes go with its shapes, so they vary with its examples.
+    if (!varies || op.form == Form::general) trials.resize(1);
     show_progress(0);
 
     choose_effort(op);
+    choose_examples(op, varies);
     const std::vector<int> sound_orders = verify_rules(op, trials, highest);
     std::unique_ptr<const TracedCases> traced;
     if (op.traced && op.form == Form::general) {
@@ -150,6 +165,7 @@ class Checker {
       for (const DType dtype : dtypes_) {
         for (int order = 0; order <= highest; ++order) {
           std::vector<Account*> judged;
+          const size_t opened = accounts.size();
           for (const size_t subject : subjects) {
             if (trial > 0 && !subjects_[subject].abilities.attributes) continue;
             Account& account = accounts.emplace_back(
@@ -159,9 +175,10 @@ class Checker {
               judged.push_back(&account);
           }
           if (judged.empty()) continue;
-          deal(jobs_for(catalogue_, op, trials[trial], dtype, order, assumptions_,
-                        effort_for(trials[trial], trial > 0), traced.get()),
-               judged, tasks);
+          std::vector<Job> jobs = jobs_for(catalogue_, op, trials[trial], dtype, order, assumptions_,
+                                           effort_for(trials[trial], trial > 0), traced.get());
+          while (jobs.empty() && op.form == Form::general && accounts.size() > opened) accounts.pop_back();
+          deal(std::move(jobs), judged, tasks);
         }
       }
     }
@@ -175,8 +192,8 @@ class Checker {
     std::vector<Result> results(trials.size() * orders);
     share_work(results.size(), std::min(thread_count(), most_workers), [&](int worker, size_t i) {
       if (worker == 0) beat();
-      results[i] =
-          verify_rule(catalogue_, op, trials[i / orders], static_cast<int>(i % orders), options_.seed);
+      results[i] = verify_rule(catalogue_, op, trials[i / orders], static_cast<int>(i % orders),
+                               options_.seed, effort_.dense);
     });
     std::vector<int> sound(trials.size(), highest + 1);
     for (size_t i = 0; i < results.size(); ++i) {
@@ -196,14 +213,14 @@ class Checker {
 
   static Result blank_result(const Op& op, const Attributes& attributes, DType dtype, int order,
                              const Subject& subject) {
-    return {
-        .op = op.name,
-        .attributes = op.form == Form::general ? "" : to_string(complete_attributes(op, attributes, dtype)),
-        .dtype = dtype,
-        .device = subject.device,
-        .subject = subject.name,
-        .order = order,
-        .input = op.inputs[op.inputs[0].boolean && op.inputs.size() > 1 ? 1 : 0].name};
+    return {.op = op.name,
+            .attributes =
+                to_string(op.form == Form::general ? attributes : complete_attributes(op, attributes, dtype)),
+            .dtype = dtype,
+            .device = subject.device,
+            .subject = subject.name,
+            .order = order,
+            .input = op.inputs[op.inputs[0].boolean && op.inputs.size() > 1 ? 1 : 0].name};
   }
 
   bool is_judged(Result& result, const Subject& subject, int sound_orders) const {
@@ -229,6 +246,7 @@ class Checker {
   // as in gelu's approximate=tanh, selects another formula.
   Effort effort_for(const Attributes& attributes, bool varied) const {
     Effort effort = effort_;
+    if (varied) effort.examples.clear();
     if (varied && std::ranges::none_of(attributes, [](const auto& entry) {
           return std::holds_alternative<std::string>(entry.second);
         })) {
@@ -243,6 +261,8 @@ class Checker {
     if (account.tally.probes.any())
       conclude(result, std::move(account.tally), subject, crew_.runner(account.subject),
                effort_.shapes.empty());
+    if (subject.check_in_place && !account.varied && !options_.smoke && result.inputs_checked > 0)
+      subject.check_in_place(result, op, given_[place_], options_.seed);
     // The first account of each kind has the attributes that the user asked for.
     const Account& plain = *std::ranges::find_if(accounts, [&](const Account& other) {
       return other.subject == account.subject && other.result.dtype == result.dtype &&

@@ -2,18 +2,42 @@
 
 #include <algorithm>
 
+#include "prim/checker/cases/example_choice.h"
+
 namespace prim {
 namespace {
 
 void keep_one_call_per_shape(std::vector<Job>& jobs) {
-  std::erase_if(jobs, [](const Job& job) { return job.probe != Probe::shapes; });
+  std::erase_if(jobs, [](const Job& job) {
+    return job.probe !=
+           (job.problem->op.examples.empty() || job.problem->op.traced ? Probe::shapes : Probe::ordinary);
+  });
   for (Job& job : jobs) {
     job.make = [make = job.make](const Extents& shape, Random& random, int64_t piece) {
       Case made = make(shape, random, piece);
-      std::erase_if(made.trials, [](const Trial& trial) { return trial.position != Position::aligned; });
+      std::erase_if(made.trials, [](const Trial& trial) {
+        return trial.position != Position::aligned || !trial.strides.empty();
+      });
       return made;
     };
   }
+}
+
+// With optional inputs left out, or a repeated one given several times: at one shape, unless some were given.
+std::vector<Job> other_count_cases(const Op& op, const Attributes& attributes, const ProblemSource& source,
+                                   Effort effort) {
+  std::vector<Job> jobs;
+  const auto* dim = std::get_if<int64_t>(attributes.find("dim"));
+  if (effort.shapes.empty() && dim != nullptr && (*dim < -2 || *dim > 1)) return jobs;
+  if (effort.shapes.empty()) effort.shapes = {{9, 37}};
+  effort.dense = effort.exhaustive = false;
+  for (const size_t count : other_input_counts(op)) {
+    std::ranges::move(op.form == Form::rowwise
+                          ? row_cases(with_input_count(op, count), attributes, source, effort)
+                          : elementwise_cases(source(std::vector(count, Extents{1}), {}), effort),
+                      std::back_inserter(jobs));
+  }
+  return jobs;
 }
 
 }  // namespace
@@ -42,9 +66,17 @@ std::vector<Job> jobs_for(const Catalogue& catalogue, const Op& op, const Attrib
     append(traced->jobs(order));
   } else if (op.form == Form::rowwise) {
     append(row_cases(op, attributes, source, effort));
-  } else if (op.form == Form::general || (effort.shapes.empty() && effort.broadcasts)) {
-    append(example_cases(op, source));
+  } else if (op.form == Form::elementwise && effort.shapes.empty() && effort.broadcasts) {
+    append(broadcast_cases(op, source));
   }
+  if (op.form != Form::general && effort.optional_inputs &&
+      (effort.dense || (order <= 1 && dtype == effort.usual_dtype())))
+    append(other_count_cases(op, attributes, source, effort));
+  const ExampleSource of_example = [&](const Example& example) {
+    return std::make_shared<const Problem>(catalogue, op, example.attributes, dtype, order, example.shapes,
+                                           assumptions, example.values);
+  };
+  append(example_cases(op, of_example, dtype, order, effort));
   if (effort.smoke) keep_one_call_per_shape(jobs);
   const Random random = Random(effort.seed).fork(op.name).fork(name_of(dtype)).fork(order);
   for (size_t i = 0; i < jobs.size(); ++i) jobs[i].seed = random.fork(i).bits();

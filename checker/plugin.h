@@ -24,8 +24,9 @@ typedef struct PrimAttribute {
   const char* text; /* of any attribute, such as "tanh" or "[0,2]" */
 } PrimAttribute;
 
-/* At order 0 the inputs are the op's, and the output is its result. Each higher order adds to the inputs one
- * cotangent per output of the order below, and its outputs are the gradients of the op's float inputs.
+/* At order 0 the inputs are the op's, and the outputs are its results. Each higher order adds to the inputs
+ * one cotangent per float output of the order below, and its outputs are the gradients of the op's float
+ * inputs, less those that `prim show` marks as taking none.
  *
  * Strides count elements and are never null; byte_offset is 0. Outputs arrive holding junk.
  */
@@ -39,6 +40,7 @@ typedef struct PrimCall {
   const DLTensor* outputs;
   const PrimAttribute* attributes; /* all of the op's */
   void* stream;                    /* the cudaStream_t to launch on */
+  int32_t op_input_count;          /* how many of the inputs are the op's own; the rest are cotangents */
 } PrimCall;
 
 /* What the kernel takes. The checker tries whatever is claimed here, and nothing else. */
@@ -46,7 +48,9 @@ enum {
   PRIM_STRIDES = 1,    /* operands that are not contiguous, and strides of 0 */
   PRIM_BROADCASTS = 2, /* elementwise inputs of unequal shapes; each gradient has its input's shape */
   PRIM_IN_PLACE = 4,   /* the result over the first input, and the first gradient over the cotangent */
-  PRIM_ATTRIBUTES = 8  /* attributes that differ from call to call */
+  PRIM_ATTRIBUTES = 8, /* attributes that differ from call to call */
+  PRIM_OPTIONAL_INPUTS =
+      16 /* an elementwise or row op without its optional inputs, or with more that repeat */
 };
 
 typedef struct PrimPlugin {

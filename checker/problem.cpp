@@ -19,6 +19,11 @@ Form form_at(const Op& op, std::span<const Extents> sizes) {
   return op.form == Form::elementwise && !alike ? Form::general : op.form;
 }
 
+// One for each row of the last axis.
+bool is_label(const Op& op, const Input& input) {
+  return op.form == Form::rowwise && input.dtype && !input.per_column;
+}
+
 bool is_linear_in(const Catalogue& catalogue, const Graph& forward, size_t index) {
   Builder builder(catalogue);
   const Values inputs = builder.inputs_like(forward);
@@ -29,62 +34,97 @@ bool is_linear_in(const Catalogue& catalogue, const Graph& forward, size_t index
   return !values[0].exists();
 }
 
+// Integers are drawn from low to high - 1. One of which nothing is known is an index, and 0 or 1, unless it
+// stands where floats may.
+Domain drawn_domain(const Input& input, DType dtype, const std::optional<IndexUse>& index) {
+  if (is_float(dtype)) return input.domain;
+  if (dtype == DType::boolean) return {0, 2};
+  if (std::isfinite(input.domain.high))
+    return {std::isfinite(input.domain.low) ? input.domain.low : 0, input.domain.high};
+  if (index) return {0, static_cast<double>(index->limit)};
+  if (input.dtype) return {0, 2};
+  return {std::max(input.domain.low, dtype == DType::u8 ? 0.0 : -4), 5};
+}
+
 std::string output_name(const Graph& graph, size_t output) {
   return graph.outputs.size() == 1 ? "y" : fmt::format("y{}", output);
 }
 
 }  // namespace
 
-std::vector<TensorType> signature(const Op& op, DType dtype, std::span<const Extents> sizes) {
+std::vector<TensorType> signature(const Op& op, DType dtype, std::span<const Extents> sizes,
+                                  std::span<const Tensor> values) {
   const bool symbolic = form_at(op, sizes) != Form::general;
   std::vector<Dim> dims;
   for (size_t axis = 0; axis < sizes[0].size(); ++axis) dims.push_back(Dim::symbol(fmt::format("d{}", axis)));
   std::vector<TensorType> types;
   for (size_t i = 0; i < sizes.size(); ++i) {
+    const Input& input = op.input(i);
     Shape shape = Shape::of(sizes[i]);
-    if (symbolic && !dims.empty()) shape = op.inputs[i].per_column ? Shape{dims.back()} : Shape(dims);
-    types.push_back({op.inputs[i].boolean ? DType::boolean : op.inputs[i].dtype.value_or(dtype), shape});
+    if (symbolic && !dims.empty()) {
+      shape = input.per_column ? Shape{dims.back()}
+                               : Shape(std::vector(dims.begin(), dims.end() - (is_label(op, input) ? 1 : 0)));
+    }
+    types.push_back({input.boolean ? DType::boolean : input.dtype.value_or(dtype), shape});
+    if (i < values.size() && !is_float(values[i].dtype)) types[i].dtype = values[i].dtype;
   }
   return types;
+}
+
+Op with_input_count(const Op& op, size_t count) {
+  Op variant = op;
+  variant.inputs.clear();
+  for (size_t place = 0; place < count; ++place) {
+    Input& input = variant.inputs.emplace_back(op.input(place));
+    input.name = operand_name(op, place);
+    input.optional = input.repeats = false;
+  }
+  return variant;
 }
 
 std::vector<Extents> input_shapes(const Op& op, const Attributes& attributes, const Extents& first) {
   const int64_t columns = op.form == Form::rowwise ? first[row_axis(op, attributes, first.size())] : 0;
   std::vector<Extents> shapes;
-  for (const Input& input : op.inputs) shapes.push_back(input.per_column ? Extents{columns} : first);
+  for (const Input& input : op.inputs) {
+    shapes.push_back(input.per_column ? Extents{columns} : first);
+    if (is_label(op, input)) shapes.back().pop_back();
+  }
   return shapes;
 }
 
-Problem::Problem(const Catalogue& catalogue, const Op& op, const Attributes& given, DType dtype, int order,
-                 std::span<const Extents> sizes, Assumptions assumed)
-    : catalogue(catalogue),
-      op(op),
+Problem::Problem(const Catalogue& catalogue, const Op& declared, const Attributes& given, DType dtype,
+                 int order, std::span<const Extents> sizes, Assumptions assumed,
+                 std::span<const Tensor> values)
+    : variant_(sizes.size() == declared.inputs.size() && !declared.inputs.back().repeats
+                   ? nullptr
+                   : std::make_unique<const Op>(with_input_count(declared, sizes.size()))),
+      catalogue(catalogue),
+      op(variant_ ? *variant_ : declared),
       attributes(complete_attributes(op, given, dtype)),
       dtype(dtype),
       order(order),
       assumptions(std::move(assumed)),
-      form(form_at(op, sizes)) {
-  definition_ = graph_of(catalogue, op, signature(op, compute_type(dtype), sizes), attributes);
-  const auto stored = [&](ValueId id) {
-    const DType computed = definition_.types[id].dtype;
-    const bool has_own_dtypes = op.traced && op.form == Form::general;
-    return computed == compute_type(dtype) && !has_own_dtypes ? dtype : computed;
+      form(form_at(op, sizes)),
+      other_inputs_(sizes.size() != declared.inputs.size()) {
+  const auto graph_in = [&](DType floats) {
+    return graph_of(catalogue, declared, signature(op, floats, sizes, values), attributes);
   };
+  definition_ = graph_in(compute_type(dtype));
+  const Graph stored = dtype == compute_type(dtype) ? definition_ : graph_in(dtype);
+  std::vector<std::optional<IndexUse>> indices(op.inputs.size());
+  if (op.form == Form::general) {
+    forward_ = lowered(catalogue, definition_);
+    indices = index_uses(*forward_);
+  }
   for (size_t i = 0; i < op.inputs.size(); ++i) {
     const Input& input = op.inputs[i];
-    inputs.push_back({input.name, stored(definition_.inputs[i]), 0, input.per_column, input.domain});
+    const DType own = stored.types[stored.inputs[i]].dtype;
+    inputs.push_back({input.name, own, 0, input.per_column, drawn_domain(input, own, indices[i])});
     inputs[i].linear =
         form == Form::elementwise && op.inputs.size() > 1 && is_linear_in(catalogue, definition_, i);
   }
-  for (const ValueId id : definition_.outputs)
-    outputs.push_back({output_name(definition_, outputs.size()), stored(id)});
-  if (const auto* declared = std::get_if<DType>(attributes.find("dtype"))) outputs[0].dtype = *declared;
-  if (op.form == Form::general) {
-    const auto indices = index_uses(*lowered(catalogue, definition_));
-    for (size_t i = 0; i < indices.size(); ++i) {
-      if (indices[i]) inputs[i].domain = {0, static_cast<double>(indices[i]->limit)};
-    }
-  }
+  for (const ValueId id : stored.outputs)
+    outputs.push_back({output_name(stored, outputs.size()), stored.types[id].dtype});
   raise_to_order();
 }
 
@@ -119,16 +159,7 @@ Problem::Problem(const Catalogue& catalogue, const Op& op, Excerpt part, int ord
   cost = reference_cost(*graph(Quantity::value), dtype == DType::f64);
 }
 
-Graph Problem::differentiated(const Graph& graph) const {
-  Graph gradients = differentiate(catalogue, graph, op.inputs.size());
-  const std::vector<ValueId> of_floats = std::exchange(gradients.outputs, {});
-  for (size_t i = 0, next = 0; i < op.inputs.size(); ++i) {
-    if (!is_float(inputs[i].dtype)) continue;
-    const ValueId gradient = of_floats[next++];
-    if (op.inputs[i].differentiable) gradients.outputs.push_back(gradient);
-  }
-  return gradients.outputs.size() == of_floats.size() ? gradients : simplify(gradients);
-}
+bool Problem::has_result() const { return !outputs.empty() && inputs.back().level == order; }
 
 void Problem::raise_to_order() {
   const auto mirror = [](const Port& port, std::string name, int level) {
@@ -139,7 +170,7 @@ void Problem::raise_to_order() {
                 .sizes = port.sizes};
   };
   for (int level = 1; level <= order; ++level) {
-    definition_ = differentiated(definition_);
+    definition_ = differentiate(catalogue, definition_, op, op.inputs.size());
     for (const Port& output : outputs) {
       if (is_float(output.dtype))
         inputs.push_back(mirror(output, definition_.input_names.at(inputs.size()), level));
@@ -149,6 +180,7 @@ void Problem::raise_to_order() {
       if (is_float(inputs[i].dtype) && op.inputs[i].differentiable)
         outputs.push_back(mirror(inputs[i], "d" + inputs[i].name, 0));
     }
+    if (inputs.back().level != level) break;
   }
   for (Port& input : inputs) input.assumed = assumptions.about(input.name, input.level > 0);
   for (Port& output : outputs) output.assumed = assumptions.about(output.name, true);

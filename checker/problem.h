@@ -43,21 +43,28 @@ struct Port {
 };
 
 // The types of an op's inputs at these sizes. Where one graph can serve many sizes, they are symbols.
-std::vector<TensorType> signature(const Op& op, DType dtype, std::span<const Extents> sizes);
+// `values` are an example's, and one that is no float gives its input its dtype.
+std::vector<TensorType> signature(const Op& op, DType dtype, std::span<const Extents> sizes,
+                                  std::span<const Tensor> values = {});
 
 // The shapes of an op's inputs, given its first's.
 std::vector<Extents> input_shapes(const Op& op, const Attributes& attributes, const Extents& first);
 
+// The op as if it declared just this many inputs, none of them optional or repeated.
+Op with_input_count(const Op& op, size_t count);
+
 class Problem {
+  std::unique_ptr<const Op> variant_;  // if the op was declared with another list of inputs than is given
+
  public:
-  // `sizes` is a specimen of the op's input sizes, as for signature().
+  // `sizes` is a specimen of the op's input sizes, and `values` an example's, as for signature().
   Problem(const Catalogue& catalogue, const Op& op, const Attributes& attributes, DType dtype, int order,
-          std::span<const Extents> sizes, Assumptions assumptions);
+          std::span<const Extents> sizes, Assumptions assumptions, std::span<const Tensor> values = {});
   // Of a traced op that is not elementwise.
   Problem(const Catalogue& catalogue, const Op& op, Excerpt excerpt, int order, Assumptions assumptions);
 
   const Catalogue& catalogue;
-  const Op& op;
+  const Op& op;  // with one declared input for each that is given
   const Attributes attributes;
   const DType dtype;
   const int order;
@@ -67,6 +74,11 @@ class Problem {
   std::vector<Port> outputs;
   const std::optional<Excerpt> excerpt;
   double cost = 0;  // of an excerpt's values; see reference_cost
+
+  // Whether an optional input is left out, or a repeated one is given more than once.
+  bool has_other_inputs() const { return other_inputs_; }
+  // False for a gradient of an op that, with these inputs, takes or gives no floats.
+  bool has_result() const;
 
   // The sizes of all inputs, cotangents included, and of the outputs, given those of the op's own inputs.
   std::vector<Extents> input_sizes(std::span<const Extents> op_inputs) const;
@@ -79,15 +91,15 @@ class Problem {
   std::shared_ptr<const Graph> graph(Quantity quantity) const;
   // The pass as reverse mode made it, in the compute type.
   const Graph& definition() const { return definition_; }
-  // Of an excerpt: the op's results, in primitives, over the op's own inputs.
+  // Of an excerpt or a general op: the op's results, in primitives, over the op's own inputs.
   const std::shared_ptr<const Graph>& forward_graph() const { return forward_; }
 
  private:
-  Graph differentiated(const Graph& graph) const;
   void raise_to_order();
   ErrorModel error_model() const;
   Graph derive(Quantity quantity) const;
 
+  bool other_inputs_ = false;
   std::shared_ptr<const Graph> forward_;
   Graph definition_;
   mutable std::array<std::once_flag, quantity_count> derived_;

@@ -12,8 +12,10 @@
 
 namespace prim {
 
-// At order 0 the inputs are the op's and the output is its result. Each higher order adds to the inputs one
-// cotangent per output of the order below, and its outputs are the gradients of the op's float inputs.
+// At order 0 the inputs are the op's and the outputs are its results. Each higher order adds to the inputs
+// one cotangent per float output of the order below, and its outputs are the gradients of the op's
+// differentiable float inputs. `op` declares one input for each that is given, whatever is optional or may
+// repeat.
 struct Call {
   const Op& op;
   const Attributes& attributes;
@@ -33,9 +35,12 @@ struct Abilities {
   bool attributes = false;
   // Up to this order it needs no memory in proportion to its input, and so can be run past 2^32 elements.
   int highest_stretched_order = 1;
+  // An elementwise or a rowwise op with optional inputs left out, or a repeated one given several times.
+  bool optional_inputs = false;
 };
 
 class Runner;
+struct Result;
 
 struct Subject {
   std::string name;
@@ -50,6 +55,8 @@ struct Subject {
   std::function<bool(const Op&)> covers;  // empty for every op
   std::function<Callable()> make;         // for calls in this process, such as a benchmark's; once per thread
   std::function<std::unique_ptr<Runner>()> open;  // for the checker's calls
+  // Adds what it finds of the op's in-place form to a finished result, if the subject has such forms.
+  std::function<void(Result&, const Op&, const Attributes&, uint64_t seed)> check_in_place;
 };
 
 // A subject that is called in this process, with canaries round its buffers. `make` is called once per

@@ -4,6 +4,7 @@
 #include "commands.h"
 #include "prim/backends/evaluate.h"
 #include "prim/backends/reference/reference.h"
+#include "prim/checker/cases/example_choice.h"
 #include "prim/checker/problem.h"
 #include "prim/checker/rules/verify_rule.h"
 #include "prim/checker/user/stub.h"
@@ -26,18 +27,36 @@ Words fused_devices(const Op& op) {
 
 std::string_view kind_of(const Op& op) { return op.is_primitive() ? "primitive" : "composite"; }
 
-// "layer_norm(x, weight, bias, eps=1e-05)"
+// "layer_norm(x, [weight], [bias], eps=1e-05)", "max(x, dim=-1) -> values, indices"
 std::string signature_of(const Op& op) {
   Words parts;
-  for (const Input& input : op.inputs) parts.push_back(input.name);
+  for (const Input& input : op.inputs) {
+    const std::string name = input.name + (input.repeats ? "..." : "");
+    parts.push_back(input.optional ? "[" + name + "]" : name);
+  }
   if (!op.attributes.empty()) parts.push_back(to_string(complete_attributes(op, {}, DType::f32)));
-  return fmt::format("{}({})", op.name, join(parts, ", "));
+  return fmt::format("{}({}){}{}", op.name, join(parts, ", "), op.results.empty() ? "" : " -> ",
+                     join(op.results, ", "));
 }
 
-// The built-in names and summaries are plain ASCII, with no quotes.
+std::string json_text(std::string_view text) {
+  std::string result = "\"";
+  for (const char letter : text) {
+    if (letter == '"' || letter == '\\') result += '\\';
+    result += letter;
+  }
+  return result + '"';
+}
+
 std::string json_list(Words words) {
-  for (std::string& word : words) word = fmt::format("\"{}\"", word);
+  for (std::string& word : words) word = json_text(word);
   return fmt::format("[{}]", join(words, ", "));
+}
+
+// A general op is shown on its first example that goes with the attributes.
+Example specimen_of(const Catalogue& catalogue, const Op& op, const Attributes& attributes) {
+  if (op.form == Form::general) return chosen_examples(catalogue, op, attributes)[0];
+  return {input_shapes(op, attributes, op.form == Form::rowwise ? Extents{1, 1} : Extents{1}), attributes};
 }
 
 }  // namespace
@@ -47,7 +66,7 @@ int list_ops(const Arguments& arguments) {
   for (const Op* op : builtin_catalogue().listed()) {
     if (!arguments.as_json) {
       lines.push_back(fmt::format(
-          "{:<14}{:<11}{:<10}{}{}", op->name, kind_of(*op), join(fused_devices(*op), " "), op->summary,
+          "{:<30}{:<11}{:<10}{}{}", op->name, kind_of(*op), join(fused_devices(*op), " "), op->summary,
           op->aliases.empty() ? "" : fmt::format(" (also {})", join(op->aliases, ", "))));
       continue;
     }
@@ -56,14 +75,15 @@ int list_ops(const Arguments& arguments) {
     for (const Input& input : op->inputs) inputs.push_back(input.name);
     for (const AttributeSpec& spec : op->attributes) attributes.push_back(spec.name);
     lines.push_back(fmt::format(
-        R"(  {{"name": "{}", "aliases": {}, "kind": "{}", "fused": {}, "inplace": {}, "inputs": {}, "attributes": {}, "summary": "{}"}})",
+        R"(  {{"name": "{}", "aliases": {}, "kind": "{}", "fused": {}, "inplace": {}, "inputs": {}, "attributes": {}, "results": {}, "summary": {}}})",
         op->name, json_list(op->aliases), kind_of(*op), json_list(fused_devices(*op)), op->runs_in_place(),
-        json_list(inputs), json_list(attributes), op->summary));
+        json_list(inputs), json_list(attributes), json_list(op->results.empty() ? Words{"y"} : op->results),
+        json_text(op->summary)));
   }
   if (arguments.as_json) {
     fmt::print("[\n{}\n]\n", join(lines, ",\n"));
   } else {
-    fmt::print("{:<14}{:<11}{:<10}{}\n{}\n", "op", "kind", "kernels", "computes", join(lines, "\n"));
+    fmt::print("{:<30}{:<11}{:<10}{}\n{}\n", "op", "kind", "kernels", "computes", join(lines, "\n"));
   }
   return 0;
 }
@@ -73,20 +93,19 @@ int show(const Arguments& arguments) {
   const Op& op = selection.op();
   const int order = arguments.grad.value_or(0);
   require_evaluable_order(order);
-  if (order > 0 && !is_differentiable(op)) fail("{} has no gradient", op.name);
-  Attributes attributes = selection.attributes();
+  if (order > 0 && !is_differentiable(op, selection.catalogue)) fail("{} has no gradient", op.name);
   std::string text = fmt::format("{}: {}\n{}", signature_of(op), op.summary, kind_of(op));
   if (!op.aliases.empty()) text += fmt::format(", also named {}", join(op.aliases, ", "));
   if (const Words devices = fused_devices(op); !devices.empty())
     text += fmt::format(", with kernels for {}", join(devices, " and "));
+  for (const Input& input : op.inputs) {
+    if (!input.differentiable) text += fmt::format("\n{} takes no gradient", input.name);
+  }
+  if (!op.notes.empty()) text += "\n" + op.notes;
   if (op.form != Form::general || !op.examples.empty()) {
-    if (op.form == Form::general && attributes.empty()) attributes = op.examples[0].attributes;
-    const auto shapes =
-        op.form == Form::general
-            ? op.examples[0].shapes
-            : input_shapes(op, attributes, op.form == Form::rowwise ? Extents{1, 1} : Extents{1});
-    const Graph graph =
-        derivative_of(selection.catalogue, op, signature(op, selection.dtype(), shapes), attributes, order);
+    const auto [shapes, attributes, values] = specimen_of(selection.catalogue, op, selection.attributes());
+    const Graph graph = derivative_of(selection.catalogue, op,
+                                      signature(op, selection.dtype(), shapes, values), attributes, order);
     text += fmt::format("\n\n{}{}", order == 0 ? op.name : fmt::format("{}_grad{}", op.name, order),
                         to_string(*lowered(selection.catalogue, graph)));
   }

@@ -13,9 +13,7 @@ Op& Catalogue::add(Op op) {
   if (op.is_primitive() ? op.opcode != std::ssize(ops_) : !op.rule) {
     fail("{}: an op needs a rule, unless it is the next primitive", op.name);
   }
-  if (op.form == Form::general ? !op.infer : op.inputs.empty()) {
-    fail("{}: an op needs inputs, and one of general form needs a way to infer its results", op.name);
-  }
+  if (op.inputs.empty() && !(op.form == Form::general && op.infer)) fail("{}: an op needs inputs", op.name);
   for (const std::string& name : names) places_.emplace(lowercase(name), ops_.size());
   return ops_.emplace_back(std::move(op));
 }

@@ -14,6 +14,11 @@ std::vector<std::string> choices_of(const AttributeSpec& spec) {
   return choices;
 }
 
+bool is_nan(const Attribute& attribute) {
+  const auto* number = std::get_if<double>(&attribute);
+  return number != nullptr && std::isnan(*number);
+}
+
 Attribute in_declared_type(const Op& op, const AttributeSpec& spec, const Attribute& given) {
   if (const auto* integer = std::get_if<int64_t>(&given)) {
     if (std::holds_alternative<double>(spec.fallback)) return static_cast<double>(*integer);
@@ -23,9 +28,8 @@ Attribute in_declared_type(const Op& op, const AttributeSpec& spec, const Attrib
     fail("{}: {} cannot be {}; it takes a value such as {}", op.name, spec.name, to_string(given),
          to_string(spec.fallback));
   }
-  if (const auto* number = std::get_if<double>(&given); number != nullptr && std::isnan(*number)) {
+  if (is_nan(given) && std::ranges::none_of(spec.trials, is_nan))
     fail("{}: {} cannot be NaN", op.name, spec.name);
-  }
   if (const auto* text = std::get_if<std::string>(&given); text != nullptr && !spec.trials.empty()) {
     const std::vector<std::string> choices = choices_of(spec);
     if (std::ranges::count(choices, *text) == 0) {
@@ -35,27 +39,36 @@ Attribute in_declared_type(const Op& op, const AttributeSpec& spec, const Attrib
   return given;
 }
 
-// The first operand that is not a mask, once the others are seen to fit it.
+// A backward op takes its cotangent last, however many of the inputs before it are given.
+const Input& declaration_of(const Instance& instance, size_t place) {
+  const std::vector<Input>& inputs = instance.op.inputs;
+  if (inputs.back().optional || inputs.back().repeats) return instance.op.input(place);
+  return place + 1 == instance.operands.size() ? inputs.back() : inputs[std::min(place, inputs.size() - 2)];
+}
+
+// The first operand that is not a mask, if there is one, once the others are seen to fit it.
 const TensorType& leading_type(const Instance& instance) {
   const Op& op = instance.op;
-  const size_t first = op.inputs[0].boolean ? 1 : 0;
+  size_t first = 0;
+  while (first + 1 < instance.operands.size() && declaration_of(instance, first).boolean) ++first;
   const TensorType& lead = instance.operands[first];
-  if (!op.is_primitive() && !is_float(lead.dtype)) {
-    fail("{}: {} is {}; it must be a float type", op.name, op.inputs[first].name, name_of(lead.dtype));
+  const Input& leader = declaration_of(instance, first);
+  if (!op.is_primitive() && !op.integers && !is_float(lead.dtype) && !leader.boolean && !leader.dtype) {
+    fail("{}: {} is {}; it must be a float type", op.name, leader.name, name_of(lead.dtype));
   }
   const size_t axis = op.form == Form::rowwise ? row_axis(op, instance.attributes, lead.shape.rank()) : 0;
   for (size_t i = 0; i < instance.operands.size(); ++i) {
-    const Input& input = op.input(i);
+    const Input& input = declaration_of(instance, i);
     const TensorType& type = instance.operands[i];
     if (input.per_column && type.shape != Shape{lead.shape[axis]}) {
       fail("{}: {} has shape {}, but the normalised axis of {} has {} elements", op.name, input.name,
-           to_string(type.shape), op.inputs[first].name, to_string(lead.shape[axis]));
+           to_string(type.shape), leader.name, to_string(lead.shape[axis]));
     }
     const TensorType expected{input.boolean ? DType::boolean : input.dtype.value_or(lead.dtype),
                               input.per_column ? type.shape : lead.shape};
     if (type != expected) {
       fail("{}: {} is {}, but must be {} to go with {}", op.name, input.name, to_string(type),
-           to_string(expected), op.inputs[first].name);
+           to_string(expected), leader.name);
     }
   }
   return lead;
@@ -63,7 +76,7 @@ const TensorType& leading_type(const Instance& instance) {
 
 void require_input_count(const Op& op, size_t given) {
   const size_t least = op.required_inputs();
-  const bool unbounded = !op.inputs.empty() && op.inputs.back().repeats;
+  const bool unbounded = std::ranges::any_of(op.inputs, &Input::repeats);
   if (given >= least && (unbounded || given <= op.inputs.size())) return;
   const std::string most = unbounded                  ? " or more"
                            : least < op.inputs.size() ? fmt::format(" to {}", op.inputs.size())
@@ -71,12 +84,20 @@ void require_input_count(const Op& op, size_t given) {
   fail("{}: takes {}{} inputs, but {} were given", op.name, least, most, given);
 }
 
+// What an op inside the rule refuses is refused in the name of the op that the user called.
 std::vector<TensorType> types_by_rule(const Instance& instance) {
   Builder scratch(instance.catalogue);
   Values operands;
   for (const TensorType& type : instance.operands) operands.push_back(scratch.input("", type));
   std::vector<TensorType> types;
-  for (const Value result : instance.op.rule(operands, instance.attributes)) types.push_back(result.type());
+  try {
+    for (const Value result : instance.op.rule(operands, instance.attributes)) types.push_back(result.type());
+  } catch (const Error& error) {
+    std::string_view cause = error.what();
+    const size_t colon = cause.find(": ");
+    if (colon != std::string_view::npos && colon < cause.find(' ')) cause.remove_prefix(colon + 2);
+    fail("{}: {}", instance.op.name, cause);
+  }
   return types;
 }
 
@@ -90,6 +111,7 @@ std::vector<TensorType> result_types(const Instance& instance) {
   const Op& op = instance.op;
   if (instance.regions.empty()) require_input_count(op, instance.operands.size());
   if (op.form == Form::general) return op.infer ? op.infer(instance) : types_by_rule(instance);
+  if (op.form == Form::rowwise && op.infer) return op.infer(instance);
   const TensorType& lead = leading_type(instance);
   return op.infer ? op.infer(instance) : std::vector{lead};
 }
@@ -130,7 +152,7 @@ Attribute parse_attribute(const Op& op, const AttributeSpec& spec, std::string_v
         } else if constexpr (std::is_same_v<T, int64_t>) {
           return parse_integer(text, what);
         } else if constexpr (std::is_same_v<T, std::string>) {
-          return lowercase(text);
+          return spec.trials.empty() ? std::string(text) : lowercase(text);
         } else if constexpr (std::is_same_v<T, DType>) {
           return parse_dtype(text);
         } else if constexpr (std::is_same_v<T, Shape>) {
@@ -149,6 +171,11 @@ Attribute parse_attribute(const Op& op, const AttributeSpec& spec, std::string_v
 
 size_t row_axis(const Op& op, const Attributes& attributes, size_t rank) {
   const auto* dim = std::get_if<int64_t>(attributes.find("dim"));
+  if (const auto* dims = std::get_if<std::vector<int64_t>>(attributes.find("dim"))) {
+    if (dims->size() != 1)
+      fail("{}: rows lie along one axis, but dim is {}", op.name, to_string(Attribute(*dims)));
+    dim = dims->data();
+  }
   return normalise_axis(dim != nullptr ? *dim : -1, rank, op.name);
 }
 

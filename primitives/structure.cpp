@@ -99,6 +99,11 @@ Types scattered_type(const Instance& node) {
   return {node.operands[0]};
 }
 
+Types scanned_type(const Instance& node) {
+  normalise_axis(node.attributes.integer("dim"), node.operands[0].shape.rank(), node.op.name);
+  return {node.operands[0]};
+}
+
 Types product_type(const Instance& node) {
   const auto& [dtype, a] = node.operands[0];
   const Shape& b = node.operands[1].shape;
@@ -149,17 +154,22 @@ Op declare_scatter_add() {
           .inputs = {{"x"}, index_input(), {"source"}},
           .attributes = {dim_attribute()},
           .examples = {{{{3, 4}, {3, 6}, {3, 6}}}, {{{14, 5}, {90, 5}, {90, 5}}, {{"dim", int64_t{0}}}}},
+          .in_place = true,
           .infer = scattered_type};
 }
 
 Op declare_argsort() {
   return {.name = "argsort",
-          .summary = "the indices that sort x along dim; stable, with NaN above every number",
+          .summary = "the indices that sort x along dim",
+          .notes = "Stable in both directions. NaN is above every number, and the two zeros are equal.",
           .form = Form::general,
           .attributes = {dim_attribute(), {"descending", false}},
-          .infer = [](const Instance& node) {
-            return std::vector<TensorType>{{DType::i64, node.operands[0].shape}};
-          }};
+          .examples = {{{{3, 5}}},
+                       {{{70, 3}}, {{"dim", int64_t{0}}, {"descending", true}}},
+                       {{{2, 300}}},
+                       {{{2, 9}}, {}, {{.dtype = DType::i32}}},
+                       {{{3, 0}}}},
+          .infer = [](const Instance& node) { return Types{{DType::i64, scanned_type(node)[0].shape}}; }};
 }
 
 Op declare_linear_scan() {
@@ -168,15 +178,32 @@ Op declare_linear_scan() {
           .form = Form::general,
           .inputs = {{"factor"}, {"term"}},
           .attributes = {dim_attribute()},
-          .infer = [](const Instance& node) { return std::vector{node.operands[1]}; }};
+          .examples = {{{{3, 5}, {3, 5}}},
+                       {{{2, 37, 3}, {2, 37, 3}}, {{"dim", int64_t{1}}}},
+                       {{{2, 300}, {2, 300}}},
+                       {{{2, 5}, {2, 5}}, {}, {{.dtype = DType::i64}, {.dtype = DType::i64}}},
+                       {{{3, 0}, {3, 0}}}},
+          .infer = [](const Instance& node) {
+            if (node.operands[0] != node.operands[1] || node.operands[0].dtype == DType::boolean) {
+              fail("linear_scan: factor is {} and term is {}; they must be numbers of one type",
+                   to_string(node.operands[0]), to_string(node.operands[1]));
+            }
+            return scanned_type(node);
+          }};
 }
 
 Op declare_running_max() {
   return {.name = "running_max",
           .summary = "the maximum so far along dim; NaN from the first NaN on",
+          .notes = "The gradient goes to the last of equal maxima, as that of PyTorch's cummax does.",
           .form = Form::general,
           .attributes = {dim_attribute()},
-          .infer = [](const Instance& node) { return std::vector{node.operands[0]}; }};
+          .examples = {{{{3, 5}}},
+                       {{{2, 37, 3}}, {{"dim", int64_t{1}}}},
+                       {{{2, 300}}},
+                       {{{2, 9}}, {}, {{.dtype = DType::i64}}},
+                       {{{3, 0}}}},
+          .infer = scanned_type};
 }
 
 Op declare_matmul() {

@@ -39,24 +39,28 @@ Value reduce(Primitive primitive, Value x, std::vector<int64_t> axes) {
 
 Values call(const Op& op, std::span<const Operand> operands, const Attributes& attributes) {
   Builder& builder = builder_of(operands);
-  const auto is_mask = [&](size_t i) { return i < op.inputs.size() && op.inputs[i].boolean; };
+  const auto own_dtype = [&](size_t i) -> std::optional<DType> {
+    if (op.inputs.empty()) return std::nullopt;
+    return op.input(i).boolean ? DType::boolean : op.input(i).dtype;
+  };
   const bool elementwise = op.form == Form::elementwise;
-  std::optional<DType> dtype;
+  std::optional<DType> shared;
   Shape shape;
   for (size_t i = 0; i < operands.size(); ++i) {
     const Value value = operands[i].value;
     if (!value.exists()) continue;
-    if (!is_mask(i)) dtype = promote(dtype.value_or(value.dtype()), value.dtype());
+    if (!own_dtype(i)) shared = promote(shared.value_or(value.dtype()), value.dtype());
     if (elementwise) shape = broadcast_shapes(shape, value.shape(), op.name);
   }
-  if (!dtype) fail("{}: plain numbers have no dtype; make one of them a value with full_like", op.name);
 
   Values fitted;
   fitted.reserve(operands.size());
   for (size_t i = 0; i < operands.size(); ++i) {
+    const std::optional<DType> dtype = own_dtype(i) ? own_dtype(i) : shared;
+    if (!dtype) fail("{}: plain numbers have no dtype; make one of them a value with full_like", op.name);
     Value value = operands[i].value;
     if (!value.exists()) value = full(builder, {*dtype, shape}, operands[i].number);
-    if (op.form != Form::general && !is_mask(i)) value = convert(value, *dtype);
+    if (op.form != Form::general && !own_dtype(i)) value = convert(value, *dtype);
     fitted.push_back(elementwise ? broadcast(value, shape) : value);
   }
   return builder.emit(op, fitted, attributes);

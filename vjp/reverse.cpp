@@ -163,6 +163,19 @@ Values cotangent_inputs(Builder& builder, const Values& outputs) {
   return cotangents;
 }
 
+Graph differentiated(const Catalogue& catalogue, const Graph& graph,
+                     const std::function<bool(size_t)>& wanted) {
+  Builder builder(catalogue);
+  const Values all = builder.inputs_like(graph);
+  const Values outputs = floats_among(replay(builder, graph, all));
+  Values inputs;
+  for (size_t place = 0; place < all.size(); ++place) {
+    if (wanted(place) && is_float(all[place].dtype())) inputs.push_back(all[place]);
+  }
+  const Values results = or_zeros(gradients(outputs, cotangent_inputs(builder, outputs), inputs), inputs);
+  return simplify(std::move(builder).finish(results));
+}
+
 }  // namespace
 
 Values gradients(const Values& outputs, const Values& cotangents, const Values& inputs) {
@@ -196,24 +209,27 @@ Values or_zeros(Values gradients, const Values& inputs) {
 }
 
 Graph differentiate(const Catalogue& catalogue, const Graph& graph, size_t wrt_first) {
-  Builder builder(catalogue);
-  Values inputs = builder.inputs_like(graph);
-  const Values outputs = floats_among(replay(builder, graph, inputs));
-  inputs.resize(std::min(inputs.size(), wrt_first));
-  inputs = floats_among(inputs);
-  const Values results = or_zeros(gradients(outputs, cotangent_inputs(builder, outputs), inputs), inputs);
-  return simplify(std::move(builder).finish(results));
+  return differentiated(catalogue, graph, [&](size_t place) { return place < wrt_first; });
+}
+
+Graph differentiate(const Catalogue& catalogue, const Graph& graph, const Op& op, size_t count) {
+  return differentiated(catalogue, graph,
+                        [&](size_t place) { return place < count && op.input(place).differentiable; });
+}
+
+std::string operand_name(const Op& op, size_t place) {
+  const Input& input = op.input(place);
+  return input.repeats ? input.name + std::to_string(place + 1 - op.inputs.size()) : input.name;
 }
 
 Graph graph_of(const Catalogue& catalogue, const Op& op, std::span<const TensorType> inputs,
                const Attributes& attributes) {
-  if (inputs.size() != op.inputs.size()) {
+  if (inputs.empty() || op.inputs.empty())
     fail("{}: takes {} inputs, but {} were given", op.name, op.inputs.size(), inputs.size());
-  }
   Builder builder(catalogue);
   std::vector<Operand> operands;
   for (size_t i = 0; i < inputs.size(); ++i)
-    operands.emplace_back(builder.input(op.inputs[i].name, inputs[i]));
+    operands.emplace_back(builder.input(operand_name(op, i), inputs[i]));
   const Values results = call(op, operands, attributes);
   return std::move(builder).finish(results);
 }
@@ -222,7 +238,7 @@ Graph derivative_of(const Catalogue& catalogue, const Op& op, std::span<const Te
                     const Attributes& attributes, int order) {
   const auto repeatedly = [&](std::span<const TensorType> types) {
     Graph graph = graph_of(catalogue, op, types, attributes);
-    for (int i = 0; i < order; ++i) graph = differentiate(catalogue, graph, inputs.size());
+    for (int i = 0; i < order; ++i) graph = differentiate(catalogue, graph, op, inputs.size());
     return graph;
   };
   Graph stored = repeatedly(inputs);

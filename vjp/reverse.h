@@ -21,6 +21,13 @@ Values or_zeros(Values gradients, const Values& inputs);
 // given, only that many of the inputs are differentiated.
 Graph differentiate(const Catalogue& catalogue, const Graph& graph, size_t wrt_first = SIZE_MAX);
 
+// One more order of an op's graph, whose first `count` inputs are the op's own: the gradients of those that
+// are floats and are declared differentiable.
+Graph differentiate(const Catalogue& catalogue, const Graph& graph, const Op& op, size_t count);
+
+// The declared name of the operand at this place; numbered from 0 if its input repeats.
+std::string operand_name(const Op& op, size_t place);
+
 // The op alone, as a graph over inputs of these types.
 Graph graph_of(const Catalogue& catalogue, const Op& op, std::span<const TensorType> inputs,
                const Attributes& attributes = {});

@@ -1,5 +1,5 @@
 // The VJPs of the primitives that are not elementwise.
-#include "prim/primitives/value.h"
+#include "prim/primitives/axes.h"
 #include "prim/vjp/derivatives.h"
 
 namespace prim {
@@ -45,9 +45,25 @@ void define_adjoints(Catalogue& ops) {
   };
 }
 
+void define_scans(Catalogue& ops) {
+  // The same scan from the other end, with each factor one place on.
+  ops.edit("linear_scan").vjp = [](V factor, V term, V g, const Attributes& a) {
+    const int64_t dim = axis_of(term, a.integer("dim"));
+    const auto wide = [](V x) { return convert(x, compute_type(x.dtype())); };
+    const V dterm = flip(linear_scan(shifted(flip(wide(factor), dim), dim, 1), flip(wide(g), dim), dim), dim);
+    const V dfactor = shifted(shifted(dterm, dim, -1) * linear_scan(wide(factor), wide(term), dim), dim, 1);
+    return Values{convert(dfactor, g.dtype()), convert(dterm, g.dtype())};
+  };
+  ops.edit("running_max").vjp = [](V x, V g, const Attributes& a) {
+    const int64_t dim = a.integer("dim");
+    return scatter_add(full_like(x, 0), dim, running_argmax(x, dim), g);
+  };
+}
+
 }  // namespace
 
 void define_structural_vjps(Catalogue& catalogue) {
+  define_scans(catalogue);
   define_adjoints(catalogue);
   catalogue.edit("convert").vjp = [](V x, V g) { return convert(g, x.dtype()); };
   catalogue.edit("broadcast").vjp = summed_back;

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <memory>
+#include <numeric>
 #include <utility>
 
 #include "prim/backends/reference/plan.h"
@@ -58,6 +60,9 @@ class Machine {
                                [&](int64_t index) { numbers.constant(static_cast<double>(index), to++); });
       case Primitive::gather:
       case Primitive::scatter_add: return move_by_index(numbers, step);
+      case Primitive::argsort: return sort(numbers, step);
+      case Primitive::linear_scan:
+      case Primitive::running_max: return scan(numbers, step);
       case Primitive::matmul: return multiply(numbers, step);
       case Primitive::sum:
       case Primitive::amax: return reduce(numbers, step);
@@ -99,6 +104,66 @@ class Machine {
         numbers.accumulate(Primitive::sum, source.offset + i, first + at);
       }
       ++i;
+    });
+  }
+
+  // Calls visit(offset of the first element, stride, length) for each line along the step's axis.
+  template <class Visit>
+  static void for_each_line(const Step& step, Visit visit) {
+    const Extents strides = row_major_strides(step.to);
+    Extents lines = step.to;
+    const int64_t length = std::exchange(lines[step.axis], 1);
+    for_each_offset(lines, strides, [&](int64_t first) { visit(first, strides[step.axis], length); });
+  }
+
+  // Comparisons are made in the numbers' own precision, which may tell apart what doubles do not.
+  template <class Numbers>
+  static void sort(Numbers& numbers, const Step& step) {
+    const bool descending = step.node->attributes.get<bool>("descending");
+    Step less = step;
+    less.primitive = Primitive::lt;
+    const auto is_below = [&](int64_t a, int64_t b) {
+      const double x = numbers.double_at(a);
+      const double y = numbers.double_at(b);
+      if (x != y) return x < y || (std::isnan(y) && !std::isnan(x));
+      numbers.copy(a, step.scratch[0]);
+      numbers.copy(b, step.scratch[1]);
+      numbers.map(less, step.scratch[0], step.scratch[1], step.scratch[1], step.scratch[0], 1);
+      return numbers.double_at(step.scratch[0]) != 0;
+    };
+    std::vector<int64_t> order(step.to[step.axis]);
+    for_each_line(step, [&](int64_t first, int64_t stride, int64_t length) {
+      const int64_t from = step.operands[0].offset + first;
+      std::iota(order.begin(), order.end(), 0);
+      std::ranges::stable_sort(order, [&](int64_t i, int64_t j) {
+        return is_below(from + (descending ? j : i) * stride, from + (descending ? i : j) * stride);
+      });
+      for (int64_t i = 0; i < length; ++i)
+        numbers.constant(static_cast<double>(order[i]), step.result.offset + first + i * stride);
+    });
+  }
+
+  template <class Numbers>
+  static void scan(Numbers& numbers, const Step& step) {
+    const bool linear = step.primitive == Primitive::linear_scan;
+    const int64_t term = step.operands[linear ? 1 : 0].offset;
+    const int64_t y = step.result.offset;
+    const int64_t held = step.scratch[0];
+    const int64_t factor = step.scratch[1];
+    Step times = step;
+    times.primitive = Primitive::mul;
+    for_each_line(step, [&](int64_t at, int64_t stride, int64_t length) {
+      numbers.copy(term + at, held);
+      numbers.copy(held, y + at);
+      for (int64_t i = 1; i < length; ++i) {
+        at += stride;
+        if (linear) {
+          numbers.copy(step.operands[0].offset + at, factor);
+          numbers.map(times, factor, held, held, held, 1);
+        }
+        numbers.accumulate(linear ? Primitive::sum : Primitive::amax, term + at, held);
+        numbers.copy(held, y + at);
+      }
     });
   }
 

@@ -12,10 +12,16 @@ bool only_renames(const Graph& graph, const Node& node) {
          (is(*node.op, Primitive::convert) && is_float(graph.types[node.results[0]].dtype));
 }
 
+bool works_along_lines(Primitive primitive) {
+  return primitive == Primitive::argsort || primitive == Primitive::linear_scan ||
+         primitive == Primitive::running_max;
+}
+
 // These take each operand element by element, so an operand that is the same everywhere is first spread out.
 bool needs_whole_operands(Primitive primitive) {
   return primitive == Primitive::pad || primitive == Primitive::gather ||
-         primitive == Primitive::scatter_add || primitive == Primitive::matmul;
+         primitive == Primitive::scatter_add || primitive == Primitive::matmul ||
+         works_along_lines(primitive);
 }
 
 class Planner {
@@ -88,8 +94,10 @@ class Planner {
         step.window.strides[normalise_axis(node.attributes.integer("dim"), step.to.size(), "iota")] = 1;
         break;
       case Primitive::gather:
-      case Primitive::scatter_add:
-        step.index_sizes = sizes_of(node.operands[1]);
+      case Primitive::scatter_add: step.index_sizes = sizes_of(node.operands[1]); [[fallthrough]];
+      case Primitive::argsort:
+      case Primitive::linear_scan:
+      case Primitive::running_max:
         step.axis = normalise_axis(node.attributes.integer("dim"), step.from.size(), node.op->name);
         break;
       default: break;
@@ -132,6 +140,7 @@ class Planner {
       step.operands[i] = step.operands[0];
     if (!node.operands.empty()) step.from = sizes_of(node.operands[0]);
     lay_out(step);
+    if (works_along_lines(step.primitive)) step.scratch = {reserve(1), reserve(1)};
 
     if (uniform) {
       step.count = std::clamp<int64_t>(step.count, 1, run_length);

@@ -29,8 +29,10 @@ struct Step {
   DType dtype;    // of the result
   // Where a broadcast, a transpose or a slice reads, where a pad writes, and the strides that count an iota.
   Window window;
-  Extents index_sizes;  // of a gather or a scatter_add, with the axis that it indexes
-  size_t axis;
+  Extents index_sizes;  // of a gather or a scatter_add
+  size_t axis;          // which that indexes, or along which a sort or a scan goes
+  std::array<int64_t, 2>
+      scratch;  // of a sort or a scan: room for single numbers, since `map` writes whole granules
 };
 
 struct Plan {

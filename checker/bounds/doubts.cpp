@@ -1,6 +1,8 @@
 // The part of a Propagation that is about decisions.
 #include "prim/checker/bounds/propagation.h"
 
+#include "prim/primitives/axes.h"
+
 namespace prim {
 
 Value reached(const Propagation::Step& step, const Values& marks) {
@@ -24,6 +26,9 @@ Value reached(const Propagation::Step& step, const Values& marks) {
           marks[1]);
     case Primitive::scatter_add:
       return either(marks[0], along(either(marks[1], marks[2]), node.attributes.integer("dim")));
+    case Primitive::argsort:
+    case Primitive::linear_scan:
+    case Primitive::running_max: return along(either(marks[0], marks.back()), node.attributes.integer("dim"));
     case Primitive::matmul: return either(along(marks[0], -1), along(marks[1], -2));
     default: {
       Value any;
@@ -65,6 +70,19 @@ Value Propagation::tied_for_maximum(Value x, Value other) {
   return contenders(steps[found->second]);
 }
 
+// The places in a sorted line whose element is too close to a neighbour to be sure of.
+Value Propagation::misordered(const Step& sort) {
+  const Value x = sort.operands[0];
+  if (!is_float(x.dtype()) || !radius(x).exists()) return {};
+  const auto dim =
+      static_cast<int64_t>(normalise_axis(sort.node->attributes.integer("dim"), x.shape().rank(), "argsort"));
+  const Value sorted = gather(x, dim, sort.result);
+  const Value reach = gather(radius(x), dim, sort.result) * model_.allowed;
+  const Value near_earlier = (abs(sorted - shifted(sorted, dim, 1)) < reach + shifted(reach, dim, 1)) &
+                             (iota(builder, sort.result.type(), dim) > 0);
+  return near_earlier | shifted(near_earlier, dim, -1);
+}
+
 Value Propagation::noted(Value doubt) {
   if (doubt.exists()) decisions_in_doubt.push_back(doubt);
   return doubt;
@@ -85,6 +103,7 @@ Value Propagation::undecided_at(const Step& step) {
       return is_float(step.result.dtype()) || step.result.dtype() == DType::boolean
                  ? Value()
                  : crosses_integer(operands[0]);
+    case Primitive::argsort: return misordered(step);
     case Primitive::amax: return reached(step, {contenders(step)});
     default: return {};
   }

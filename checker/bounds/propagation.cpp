@@ -4,6 +4,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "prim/primitives/axes.h"
+
 namespace prim {
 
 Propagation::Propagation(const Catalogue& catalogue, const Graph& graph, const ErrorModel& model)
@@ -11,6 +13,7 @@ Propagation::Propagation(const Catalogue& catalogue, const Graph& graph, const E
   Values stands_for(graph.types.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
     stands_for[graph.inputs[i]] = inputs[i];
+    if (model.jumps && !model.deep) given_.insert(inputs[i].id());
     if (model.input_roundoff > 0 && is_float(inputs[i].dtype()) &&
         std::ranges::count(model.exact_inputs, i) == 0)
       radii_[inputs[i].id()] = abs(inputs[i]) * model.input_roundoff;
@@ -22,17 +25,19 @@ Propagation::Propagation(const Catalogue& catalogue, const Graph& graph, const E
     if (is(*node.op, Primitive::div) && whole_.contains(operands[0].id()) &&
         whole_.contains(operands[1].id()))
       quotients_.insert(result.id());
-    if (model.deep && computes_whole_numbers(step)) {
+    if (only_moves_given(step)) given_.insert(result.id());
+    if ((model.deep || model.jumps) && computes_whole_numbers(step)) {
       whole_.insert(result.id());
       const bool is_read = is(*node.op, Primitive::constant) || is(*node.op, Primitive::broadcast);
       radii_[result.id()] =
           is_read && result.dtype() != DType::f64 ? radius_after(step) : whole_rounding(result);
     } else if (is_float(result.dtype())) {
       radii_[result.id()] = radius_after(step);
-    } else {
+    } else if (!is_decided_exactly(step)) {
       doubts_[result.id()] = doubt_after(step);
     }
-    if (model.deep && is(*node.op, Primitive::amax)) maxima_[result.id()] = steps.size() - 1;
+    if ((model.deep || (model.jumps && !given_.contains(result.id()))) && is(*node.op, Primitive::amax))
+      maxima_[result.id()] = steps.size() - 1;
     if ((is(*node.op, Primitive::broadcast) || is(*node.op, Primitive::reshape)) &&
         maxima_.contains(operands[0].id()))
       maxima_[result.id()] = maxima_[operands[0].id()];
@@ -142,6 +147,24 @@ Value Propagation::of_scatter(const Step& step) {
                    abs(start) * additions * model_.sum_roundoff});
 }
 
+// Element i is a sum of i + 1 terms, each times up to i factors, which a parallel scan may group in any way.
+Value Propagation::of_scan(const Step& step) {
+  const Value factor = step.operands[0];
+  const Value term = step.operands[1];
+  const int64_t dim = step.node->attributes.integer("dim");
+  const auto carried_on = [&](Value x) { return linear_scan(abs(factor), x, dim); };
+  const Value place = iota(builder, term.type(), dim);
+  const Value size = carried_on(abs(term));
+  Value fresh = radius(term);
+  if (radius(factor).exists()) {
+    const Value before = shifted(size, normalise_axis(dim, term.shape().rank(), "linear_scan"), 1);
+    fresh = plus(fresh, or_zero(radius(factor) * before));
+  }
+  fresh = plus(fresh, full_like(term, model_.underflow));
+  return combined({carried_on(fresh), size * ((1 + place / 4) * model_.sum_roundoff),
+                   model_.roundoff > model_.sum_roundoff ? rounding(step.result, false) : Value()});
+}
+
 // As for a sum of products. All that scales with |a| |b| is folded into a's radius, so that two products do.
 Value Propagation::of_product(const Step& step) {
   const Value a = step.operands[0];
@@ -217,6 +240,28 @@ Value Propagation::through_partials(const Step& step) {
   return combined(terms);
 }
 
+// Whether each element of the result is an input's or a constant's, up to its sign.
+bool Propagation::only_moves_given(const Step& step) {
+  using enum Primitive;
+  if (given_.empty() || !is_float(step.result.dtype())) return false;
+  const Primitive primitive = primitive_of(*step.node->op);
+  if (primitive == constant) return !radius_after(step).exists();
+  constexpr std::array exact{neg,     abs,       maximum, minimum, where,  stop_gradient, broadcast,
+                             reshape, transpose, slice,   pad,     gather, running_max,   amax};
+  return std::ranges::count(exact, primitive) != 0 && std::ranges::all_of(step.operands, [&](Value x) {
+           return is_float(x.dtype()) ? given_.contains(x.id()) : !doubt(x).exists();
+         });
+}
+
+// No rounding comes before a comparison of the inputs themselves, so the indices that a sort or a search
+// gives must be exact. In a gradient a comparison may be a kink, where either side will do.
+bool Propagation::is_decided_exactly(const Step& step) const {
+  const Op& op = *step.node->op;
+  const bool compares = is(op, Primitive::lt) || is(op, Primitive::le);
+  return (is(op, Primitive::argsort) || (compares && !model_.ties_undecided)) &&
+         std::ranges::all_of(step.operands, [&](Value x) { return given_.contains(x.id()); });
+}
+
 // Whether the step makes whole numbers, as floats, of whole numbers that are not in doubt.
 bool Propagation::computes_whole_numbers(const Step& step) {
   using enum Primitive;
@@ -231,10 +276,10 @@ bool Propagation::computes_whole_numbers(const Step& step) {
   const auto is_whole = [&](Value x) {
     return is_float(x.dtype()) ? whole_.contains(x.id()) : !doubt(x).exists();
   };
-  constexpr std::array closed{dimension,     iota,        add,     sub,       mul,   neg,
-                              abs,           floor,       maximum, minimum,   where, convert,
-                              stop_gradient, broadcast,   reshape, transpose, slice, pad,
-                              gather,        scatter_add, sum,     amax};
+  constexpr std::array closed{dimension,     iota,        add,     sub,       mul,         neg,
+                              abs,           floor,       maximum, minimum,   where,       convert,
+                              stop_gradient, broadcast,   reshape, transpose, slice,       pad,
+                              gather,        scatter_add, sum,     amax,      linear_scan, running_max};
   return std::ranges::count(closed, primitive_of(op)) != 0 && std::ranges::all_of(step.operands, is_whole);
 }
 
@@ -278,10 +323,12 @@ Value Propagation::radius_after(const Step& step) {
     case Primitive::slice:
     case Primitive::pad: return moved(step, radius(a));
     // What is masked out has an infinite radius, and no bearing on the maximum.
+    case Primitive::running_max:
     case Primitive::amax:
       return radius(a).exists() ? moved(step, where(equal(a, -HUGE_VAL), 0, radius(a))) : Value();
     case Primitive::gather: return unless_misplaced(step, moved(step, radius(a)));
     case Primitive::scatter_add: return unless_misplaced(step, of_scatter(step));
+    case Primitive::linear_scan: return of_scan(step);
     case Primitive::sum: return of_sum(step);
     case Primitive::matmul: return of_product(step);
     default: return through_partials(step);

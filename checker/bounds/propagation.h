@@ -43,6 +43,7 @@ class Propagation {
   Value crosses_integer(Value a);
   Value contenders(const Step& maximum);
   Value tied_for_maximum(Value x, Value other);
+  Value misordered(const Step& sort);
   Value noted(Value doubt);
   Value doubt_after(const Step& step);
 
@@ -50,11 +51,14 @@ class Propagation {
   Value chosen(Value picks_a, Value a, Value b, Value doubt, bool continuous);
   Value of_sum(const Step& step);
   Value of_scatter(const Step& step);
+  Value of_scan(const Step& step);
   Value of_product(const Step& step);
   Value summed(Value total, Value n, Value terms, Value carried, const std::function<Value(Value)>& add_up);
   Value unless_misplaced(const Step& step, Value radius);
   Value beyond_first_order(const Step& step);
   Value through_partials(const Step& step);
+  bool only_moves_given(const Step& step);
+  bool is_decided_exactly(const Step& step) const;
   bool computes_whole_numbers(const Step& step);
   Value whole_rounding(Value result) const;
   Value radius_after(const Step& step);
@@ -63,6 +67,7 @@ class Propagation {
   ErrorModel model_;
   std::unordered_map<ValueId, Value> radii_;
   std::unordered_map<ValueId, Value> doubts_;
+  std::unordered_set<ValueId> given_;           // see only_moves_given; none in a deep graph
   std::unordered_set<ValueId> whole_;           // floats that hold whole numbers, as indices and counts do
   std::unordered_set<ValueId> quotients_;       // of two of those, which round to the right whole part
   std::unordered_map<ValueId, size_t> maxima_;  // for an amax's result, and its views: its step

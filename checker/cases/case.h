@@ -91,6 +91,12 @@ struct Effort {
   bool broadcasts = false;  // some subject takes operands of unequal shapes
   bool quick = false;
   int64_t reference_bytes = 0;
+  bool optional_inputs = false;   // some subject takes other numbers of inputs than the op declares
+  std::vector<DType> dtypes;      // all that are checked
+  std::vector<Example> examples;  // of the op in hand
+
+  // For the cases that are tried in one dtype only.
+  DType usual_dtype() const { return std::ranges::count(dtypes, DType::f32) != 0 ? DType::f32 : dtypes[0]; }
 };
 
 // Makes the problem for a specimen of the op's input sizes and, where a case has its own, attributes.
@@ -101,7 +107,11 @@ std::vector<Job> elementwise_sweeps(const std::shared_ptr<const Problem>& proble
 std::vector<Job> elementwise_cases(const std::shared_ptr<const Problem>& problem, const Effort& effort);
 std::vector<Job> row_cases(const Op& op, const Attributes& attributes, const ProblemSource& source,
                            const Effort& effort);
-// An op's declared examples or, for an elementwise op, each operand broadcast in turn.
-std::vector<Job> example_cases(const Op& op, const ProblemSource& source);
+// Each operand of an elementwise op broadcast in turn.
+std::vector<Job> broadcast_cases(const Op& op, const ProblemSource& source);
+
+using ExampleSource = std::function<std::shared_ptr<const Problem>(const Example&)>;
+std::vector<Job> example_cases(const Op& op, const ExampleSource& source, DType dtype, int order,
+                               const Effort& effort);
 
 }  // namespace prim

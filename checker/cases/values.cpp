@@ -44,9 +44,10 @@ double ordinary_value(const Domain& domain, Random& random, double spread) {
 }
 
 double typical_value(const Port& port, Random& random, double spread) {
-  if (!is_float(port.dtype))
-    return static_cast<double>(
-        random.below(std::isfinite(port.domain.high) ? static_cast<int64_t>(port.domain.high) : 2));
+  if (!is_float(port.dtype)) {
+    const auto [low, high] = std::isfinite(port.domain.high) ? port.domain : Domain{0, 2};
+    return low + static_cast<double>(random.below(std::max<int64_t>(std::llround(high - low), 1)));
+  }
   return port.level > 0 ? random.scaled(0, 1) : ordinary_value(port.domain, random, spread);
 }
 
@@ -65,6 +66,21 @@ std::vector<Tensor> typical_inputs(const Problem& problem, std::span<const Exten
     inputs.push_back(generate(port, shape, [&](int64_t) { return typical_value(port, random, spread); }));
   }
   if (problem.form == Form::elementwise) keep_one_cotangent_per_level(problem, inputs, random);
+  return inputs;
+}
+
+bool is_fixed(const Example& example, size_t input) {
+  return input < example.values.size() && example.values[input].data != nullptr;
+}
+
+std::vector<Tensor> inputs_of(const Problem& problem, const Example& example, Random& random, double spread) {
+  std::vector<Tensor> inputs = typical_inputs(problem, example.shapes, random, spread);
+  for (size_t port = 0; port < example.shapes.size(); ++port) {
+    if (!is_fixed(example, port)) continue;
+    const std::vector<double> values = example.values[port].values();
+    inputs[port] = generate(problem.inputs[port], example.shapes[port],
+                            [&](int64_t i) { return values[i % values.size()]; });
+  }
   return inputs;
 }
 

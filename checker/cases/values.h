@@ -17,6 +17,11 @@ Tensor generate(const Port& port, const Extents& sizes, const std::function<doub
 std::vector<Tensor> typical_inputs(const Problem& problem, std::span<const Extents> sizes, Random& random,
                                    double spread = 1);
 
+bool is_fixed(const Example& example, size_t input);
+// Typical inputs at the example's shapes, with the values that it fixes.
+std::vector<Tensor> inputs_of(const Problem& problem, const Example& example, Random& random,
+                              double spread = 1);
+
 // Zeros, infinities, NaNs, the ends of the normal and subnormal ranges, and 1.
 std::vector<double> special_values(DType dtype);
 

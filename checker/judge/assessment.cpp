@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "prim/checker/bounds/radius.h"
+#include "prim/checker/row_places.h"
 
 namespace prim {
 namespace {
@@ -73,14 +74,19 @@ bool Assessment::spoilt_by_infinity(size_t output, int64_t index) {
   constexpr Wide by_infinity = 1;
   constexpr Wide by_nan = 2;
   if (problem_.form != Form::rowwise || is_finite()) return false;
+  const Extents& shape = inputs_[0].sizes;
+  const RowPlaces rows(problem_, shape);
+  const bool reduces = reduces_rows(problem_);
   if (spoilt_.empty()) {
-    const Extents& shape = inputs_[0].sizes;
+    const bool one_a_row = problem_.order == 0 ? reduces : inputs_[problem_.op.inputs.size()].sizes != shape;
     spoilt_ = row_maxima(shape, row_axis(problem_.op, problem_.attributes, shape.size()), [&](int64_t i) {
-      return std::isnan(input(0, i)) ? by_nan : (std::isnan(get(Quantity::forward, 0, i)) ? by_infinity : 0);
+      return std::isnan(input(0, i))
+                 ? by_nan
+                 : (std::isnan(get(Quantity::forward, 0, one_a_row ? rows.row_of(i) : i)) ? by_infinity : 0);
     });
   }
   return problem_.outputs[output].per_column ? std::ranges::find(spoilt_, by_infinity) != spoilt_.end()
-                                             : spoilt_[index] == by_infinity;
+                                             : spoilt_[reduces ? rows.first_of(index) : index] == by_infinity;
 }
 
 Wide Assessment::radius(size_t output, int64_t index) {
@@ -90,7 +96,7 @@ Wide Assessment::radius(size_t output, int64_t index) {
   // The worst case of a long graph is far the larger, so it is not computed as well.
   const bool statistical = problem_.excerpt && circumstances_.independent;
   Wide radius = get(statistical ? Quantity::statistical : Quantity::radius, output, index);
-  if (problem_.excerpt) {
+  if (problem_.op.form == Form::general) {
     radius = unbounded_if_nan(radius);
   } else if (problem_.form == Form::elementwise) {
     // An unstable rule must not excuse its own fault, nor a very stable one ask for more than the op can
@@ -139,6 +145,11 @@ Wide Assessment::rounding_radius(size_t output, int64_t index) {
 Wide Assessment::scale(size_t output, int64_t index) {
   if (problem_.form == Form::elementwise) {
     return elementwise_scale(problem_, [&](size_t port) { return input(port, index); });
+  }
+  // One number a row is a logarithm, whose error is absolute near 0.
+  if (reduces_rows(problem_)) {
+    const Wide size = std::abs(get(Quantity::value, output, index));
+    return std::isfinite(size) ? std::max<Wide>(size, 1) : 0;
   }
   if (row_peaks_.empty()) {
     std::vector<Extents> sizes;

@@ -75,6 +75,7 @@ class Assessment {
   template <class Test>
   bool any_input(int64_t index, int highest_level, Test test) const;
   bool spoilt_by_infinity(size_t output, int64_t index);
+  bool forward_has_nan();
   bool excuses_nan_in_excerpt(double got, Ruling& ruling);
   bool excuses_nan(size_t output, int64_t index, double got, Ruling& ruling);
   std::optional<Symptom> explain(size_t output, int64_t index, double got, const Ruling& ruling);

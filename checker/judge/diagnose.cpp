@@ -5,6 +5,7 @@
 
 #include "prim/checker/judge/causes.h"
 #include "prim/checker/judge/echoes.h"
+#include "prim/checker/row_places.h"
 #include "prim/ir/text.h"
 
 namespace prim {
@@ -62,14 +63,18 @@ std::optional<Sample> confirmed_sample(const Witness& witness, const Subject& su
     sample.index = problem.excerpt ? index_in(output.sizes, element.in_call) : Extents{element.in_call};
     return sample;
   }
+  const RowPlaces rows(problem, element.inputs[0].sizes);
+  const bool reduces = reduces_rows(problem);
   for (size_t port = 0; port < problem.inputs.size() && !output.per_column; ++port) {
-    const int64_t index =
-        problem.inputs[port].per_column ? element.index % element.inputs[port].count() : element.index;
+    const bool per_row = rows.is_per_row(problem.inputs[port], element.inputs[port].sizes);
+    if (reduces && !per_row) continue;
+    int64_t index = per_row && !reduces ? rows.row_of(element.index) : element.index;
+    if (problem.inputs[port].per_column) index %= element.inputs[port].count();
     sample.inputs.emplace_back(problem.inputs[port].name, assessment.input(port, index));
   }
   if (problem.form == Form::rowwise || !witness.trial.plain || symptom == Symptom::unwritten) {
-    sample.index =
-        output.per_column ? Extents{element.in_call} : index_in(witness.trial.shape, element.in_call);
+    sample.index = output.per_column || reduces ? Extents{element.in_call}
+                                                : index_in(witness.trial.shape, element.in_call);
     if (witness.trial.gap > 0 && 2 * sample.index[0] >= witness.trial.shape[0])
       sample.index[0] += witness.trial.gap;
   }
@@ -142,6 +147,9 @@ bool testify(Finding& finding, const Witness& witness, const Subject& subject) {
     for (const Input& input : witness.job.problem->op.inputs)
       shapes.push_back(input.name + " " + to_string(witness.element->inputs[shapes.size()].sizes));
     finding.detail = "at shapes " + join(shapes, ", ");
+    if (const Problem& problem = *witness.job.problem;
+        problem.op.form == Form::general && !problem.attributes.empty())
+      finding.detail += " and " + to_string(problem.attributes);
   }
   if (const std::string layout = layout_of(*witness.job.problem, witness.trial); !layout.empty())
     finding.detail += (finding.detail.empty() ? "with " : ", with ") + layout;

@@ -141,9 +141,8 @@ std::optional<Symptom> Assessment::explain(size_t output, int64_t index, double 
   const DType stored = problem_.outputs[output].dtype;
   if (!is_float(stored)) {
     // Only a decision on a computed value can be in doubt, such as isclose's on its tolerance.
-    const bool in_doubt =
-        problem_.excerpt ? get(Quantity::radius, output, index) != 0 || rounding_radius(output, index) != 0
-                         : problem_.form == Form::elementwise && get(Quantity::radius, output, index) != 0;
+    const bool in_doubt = get(Quantity::radius, output, index) != 0 ||
+                          (problem_.excerpt && rounding_radius(output, index) != 0);
     return in_doubt ? std::nullopt : std::optional(Symptom::wrong_value);
   }
   const bool elementwise = problem_.form == Form::elementwise;
@@ -199,17 +198,18 @@ std::optional<Symptom> Assessment::explain(size_t output, int64_t index, double 
   return at_kink ? Symptom::kink : Symptom::wrong_value;
 }
 
+bool Assessment::forward_has_nan() {
+  if (!forward_has_nan_)
+    forward_has_nan_ =
+        spoilt_results(problem_, std::span(inputs_).first(problem_.op.inputs.size()), false) > 0;
+  return *forward_has_nan_;
+}
+
 // A traced graph says nothing of the true value where it is not finite, except that a NaN must be passed on.
 // How far a NaN result spreads through the gradients depends on the algorithm.
 bool Assessment::excuses_nan_in_excerpt(double got, Ruling& ruling) {
   if (std::isfinite(ruling.exact) && (problem_.order == 0 || !std::isnan(got))) return false;
-  if (std::isfinite(ruling.exact)) {
-    if (!forward_has_nan_) {
-      forward_has_nan_ =
-          spoilt_results(problem_, std::span(inputs_).first(problem_.op.inputs.size()), false) > 0;
-    }
-    if (!*forward_has_nan_) return false;
-  }
+  if (std::isfinite(ruling.exact) && !forward_has_nan()) return false;
   if (std::isnan(ruling.exact) ? std::isnan(got) : got == ruling.exact) return true;
   ruling.judged = circumstances_.has_nan && std::isnan(ruling.exact);
   if (ruling.judged) ruling.symptom = Symptom::swallowed_nan;
@@ -227,7 +227,7 @@ bool Assessment::excuses_nan(size_t output, int64_t index, double got, Ruling& r
     } else {
       const bool beside_input = inputs_[output].sizes == inputs_[0].sizes && problem_.form == Form::rowwise;
       ruling.anything_goes = std::isnan(ruling.exact) || (beside_input && not_finite(input(output, index))) ||
-                             (problem_.form == Form::general && !is_finite());
+                             (problem_.op.form == Form::general && !is_finite() && forward_has_nan());
     }
     if (ruling.anything_goes) return true;
     // A zero slope may stop a NaN cotangent by a select, or let it through by a product.

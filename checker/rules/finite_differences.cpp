@@ -1,9 +1,12 @@
 // The gradient verifier.
 #include <algorithm>
+#include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "prim/checker/cases/values.h"
 #include "prim/checker/rules/rules.h"
+#include "prim/ir/text.h"
 #include "prim/primitives/value.h"
 
 namespace prim {
@@ -22,30 +25,105 @@ constexpr std::array<Precision, 3> precisions{{{192, 64}, {1024, 128}, {4096, 12
 constexpr Wide agreement = 0x1p-44L;
 constexpr Wide negligible = 0x1p-1090L;
 
-// (the problem's inputs..., a direction) -> the slope along it of sum(outputs below * cotangents): as the VJP
-// gives it, and by differences on the left and on the right. Neither difference uses the point itself, where
-// the order below may have a kink.
-std::shared_ptr<const Graph> slopes_graph(const Problem& below, const Problem& problem, size_t port,
-                                          size_t output, int step_bits) {
-  Builder builder(problem.catalogue);
-  const Values inputs = builder.inputs_like(problem.definition());
-  const Value direction = builder.input("direction", inputs[port].type());
-  const auto total = [&](Value terms) {
-    if (problem.form == Form::elementwise) return terms;
-    return sum(reshape(convert(terms, DType::f64), {terms.shape().count()}), {0});
+bool agree(Wide claimed, Wide left, Wide right) {
+  const Wide size = std::abs(claimed);
+  return size > negligible && std::abs(left - claimed) + std::abs(right - claimed) < agreement * size;
+}
+
+// The inputs whose gradients the problem gives, in the order of its outputs.
+std::vector<size_t> differentiated_ports(const Problem& problem) {
+  std::vector<size_t> ports;
+  for (size_t port = 0; port < problem.op.inputs.size(); ++port) {
+    if (is_float(problem.inputs[port].dtype) && problem.op.inputs[port].differentiable) ports.push_back(port);
+  }
+  return ports;
+}
+
+// The slope of sum(outputs below * cotangents) along a direction: as the VJP gives it, and by differences on
+// the left and on the right. Neither difference uses the point itself, where the order below may have a kink.
+class Gauge {
+ public:
+  struct Slopes {
+    std::vector<Wide> claimed;
+    std::vector<Wide> left;
+    std::vector<Wide> right;
   };
-  const Real step = Real::power(Real::two, -2 * step_bits);
-  const auto moved_by = [&](double steps) {
-    Values moved(inputs.begin(), inputs.begin() + std::ssize(below.inputs));
-    moved[port] = moved[port] + direction * (step * steps);
-    const Values outputs = replay(builder, below.definition(), moved);
-    Value sum = total(outputs[0] * inputs[moved.size()]);
-    for (size_t i = 1; i < outputs.size(); ++i) sum = sum + total(outputs[i] * inputs[moved.size() + i]);
-    return sum;
-  };
-  const Values slopes{total(replay(builder, problem.definition(), inputs)[output] * direction),
-                      (moved_by(-1) - moved_by(-2)) / step, (moved_by(2) - moved_by(1)) / step};
-  return lowered(problem.catalogue, std::move(builder).finish(slopes));
+
+  // The direction has a part for each of these outputs of the problem.
+  Gauge(const Problem& below, const Problem& problem, const std::vector<size_t>& outputs) {
+    Builder builder(problem.catalogue);
+    const Values inputs = builder.inputs_like(problem.definition());
+    const std::vector<size_t> ports = differentiated_ports(problem);
+    Values direction;
+    for (const size_t output : outputs)
+      direction.push_back(builder.input("direction", inputs[ports[output]].type()));
+    // The shortest step is no double, but this root of it is.
+    const Value step = square(square(square(square(builder.input("root of the step", {DType::f64, {}})))));
+    const auto add_up = [&](Value total, Value terms) {
+      if (problem.form != Form::elementwise)
+        terms = sum(reshape(convert(terms, DType::f64), {terms.shape().count()}), {0});
+      return total.exists() ? total + terms : terms;
+    };
+    const auto moved_by = [&](double steps) {
+      Values moved(inputs.begin(), inputs.begin() + std::ssize(below.inputs));
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        Value& x = moved[ports[outputs[i]]];
+        x = convert(x + direction[i] * (step * steps), x.dtype());
+      }
+      Value total;
+      size_t cotangent = moved.size();
+      for (const Value y : replay(builder, below.definition(), moved)) {
+        if (is_float(y.dtype())) total = add_up(total, y * inputs[cotangent++]);
+      }
+      return total;
+    };
+    const Values gradients = replay(builder, problem.definition(), inputs);
+    Value claimed;
+    for (size_t i = 0; i < outputs.size(); ++i)
+      claimed = add_up(claimed, gradients[outputs[i]] * direction[i]);
+    const Values slopes{claimed, (moved_by(-1) - moved_by(-2)) / step, (moved_by(2) - moved_by(1)) / step};
+    graph_ = lowered(problem.catalogue, std::move(builder).finish(slopes));
+  }
+
+  // `inputs` end in the direction.
+  Slopes operator()(std::vector<Tensor> inputs, const Precision& precision) const {
+    inputs.push_back(Tensor::of(DType::f64, {}, std::array{std::ldexp(1.0, -precision.step / 16)}));
+    Reference reference(graph_, precision.bits);
+    reference.run(inputs);
+    return {reference.output(0), reference.output(1), reference.output(2)};
+  }
+
+ private:
+  std::shared_ptr<const Graph> graph_;
+};
+
+// At a kink, any slope between the two sides' is right.
+std::optional<Sample> discrepancy(Wide claimed, Wide left, Wide right, double direction) {
+  const auto [low, high] = std::minmax(left, right);
+  const Wide allowed = agreement * std::max(std::abs(low), std::abs(high)) + negligible;
+  if (claimed >= low - allowed && claimed <= high + allowed) return std::nullopt;
+  const Wide nearest = std::isnan(claimed) ? low : std::clamp(claimed, low, high);
+  return Sample{{},
+                "",
+                {},
+                static_cast<double>(claimed / direction),
+                static_cast<double>(nearest / direction),
+                static_cast<double>(allowed / direction)};
+}
+
+// Near a pole the sides are beyond any float.
+bool is_beyond_floats(Wide left, Wide right) {
+  return std::max(std::abs(left), std::abs(right)) > std::numeric_limits<double>::max();
+}
+
+void record(Result& result, Sample sample, std::string detail) {
+  if (result.findings.empty()) {
+    result.findings.push_back({.symptom = Symptom::wrong_vjp,
+                               .probe = "finite_differences",
+                               .sample = std::move(sample),
+                               .detail = std::move(detail)});
+  }
+  ++result.findings[0].count;
 }
 
 std::vector<double> points_for(const Problem& problem, size_t port, Random& random) {
@@ -57,118 +135,182 @@ std::vector<double> points_for(const Problem& problem, size_t port, Random& rand
   return points;
 }
 
-class Verifier {
- public:
-  Verifier(Result& result, const Problem& below, const Problem& problem, size_t port, size_t output)
-      : result_(result), below_(below), problem_(problem), port_(port), output_(output) {}
+// The problem's inputs with a point in each element, and then the direction.
+std::vector<Tensor> elementwise_inputs(const Problem& problem, size_t port, Random& random) {
+  const std::vector<double> points = points_for(problem, port, random);
+  const Extents shape{std::ssize(points)};
+  std::vector<Tensor> inputs = typical_inputs(problem, std::vector(problem.op.inputs.size(), shape), random);
+  // The kinks were found with the other inputs at 1.
+  for (size_t other = 0; other < inputs.size(); ++other) {
+    const std::vector<double> values = inputs[other].values();
+    inputs[other] = generate(problem.inputs[other], shape, [&](int64_t i) {
+      return other == port ? points[i] : (i + 12 < shape[0] ? 1 : values[i]);
+    });
+  }
+  inputs.push_back(generate(problem.inputs[port], shape,
+                            [&](int64_t i) { return points[i] == 0 ? 1 : std::abs(points[i]); }));
+  return inputs;
+}
 
-  // `inputs` ends in the direction. An elementwise problem has a point per element; any other is one point.
-  void run(std::vector<Tensor> inputs) {
-    for (const Precision& precision : precisions) {
-      Reference reference(slopes_graph(below_, problem_, port_, output_, precision.step), precision.bits);
-      reference.run(inputs);
-      const std::vector<Wide> claimed = reference.output(0);
-      const std::vector<Wide> left = reference.output(1);
-      const std::vector<Wide> right = reference.output(2);
-      std::vector<int64_t> open;
-      for (int64_t i = 0; i < std::ssize(claimed); ++i) {
-        const Wide size = std::abs(claimed[i]);
-        if (!std::isfinite(left[i]) || !std::isfinite(right[i])) {
-          ++result_.inputs_unjudged;
-        } else if (size > negligible &&
-                   std::abs(left[i] - claimed[i]) + std::abs(right[i] - claimed[i]) < agreement * size) {
-          ++result_.inputs_checked;
-        } else if (&precision != &precisions.back()) {
-          open.push_back(i);
-        } else {
-          settle(inputs, i, claimed[i], std::min(left[i], right[i]), std::max(left[i], right[i]));
-        }
-      }
-      if (open.empty()) return;
-      if (problem_.form != Form::elementwise) continue;
-      for (Tensor& input : inputs) {
-        const std::vector<double> values = input.values();
-        input = generate({"", DType::f64}, {std::ssize(open)}, [&](int64_t i) { return values[open[i]]; });
+void verify_elements(Result& result, const Problem& below, const Problem& problem, size_t output,
+                     Random& random) {
+  const Gauge gauge(below, problem, {output});
+  std::vector<Tensor> inputs = elementwise_inputs(problem, differentiated_ports(problem)[output], random);
+  for (const Precision& precision : precisions) {
+    const auto [claimed, left, right] = gauge(inputs, precision);
+    const bool last = &precision == &precisions.back();
+    std::vector<int64_t> open;
+    for (int64_t i = 0; i < std::ssize(claimed); ++i) {
+      const bool agreed = agree(claimed[i], left[i], right[i]);
+      if (!std::isfinite(left[i]) || !std::isfinite(right[i]) ||
+          (last && !agreed && is_beyond_floats(left[i], right[i]))) {
+        ++result.inputs_unjudged;
+      } else if (!agreed && !last) {
+        open.push_back(i);
+      } else {
+        ++result.inputs_checked;
+        auto sample =
+            agreed ? std::nullopt : discrepancy(claimed[i], left[i], right[i], inputs.back().values()[i]);
+        if (!sample) continue;
+        sample->output = problem.outputs[output].name;
+        for (size_t port = 0; port < problem.inputs.size(); ++port)
+          sample->inputs.emplace_back(problem.inputs[port].name, inputs[port].values()[i]);
+        record(result, std::move(*sample), "");
       }
     }
+    if (open.empty()) return;
+    for (Tensor& input : inputs) {
+      const std::vector<double> values = input.values();
+      input = generate({"", DType::f64}, {std::ssize(open)}, [&](int64_t i) { return values[open[i]]; });
+    }
+  }
+}
+
+// For an op that mixes elements: all its inputs move at once, along one direction.
+//
+// A sum of many slopes that are each at a kink need not lie between its two sides, so a kink proves nothing
+// here. Ties are tried along a direction that keeps them tied, where there is none.
+class DirectionalVerifier {
+ public:
+  DirectionalVerifier(Result& result, const Problem& below, const Problem& problem, Random& random)
+      : result_(result),
+        problem_(problem),
+        random_(random),
+        ports_(differentiated_ports(problem)),
+        gauge_(below, problem, all_outputs(problem)) {}
+
+  void run(const Example& example) {
+    std::vector<Tensor> inputs = inputs_of(problem_, example, random_, 2);
+    const auto freely = [&](double) { return random_.scaled(-1, 1); };
+    verify(inputs, freely);
+    for (const size_t port : ports_) {
+      if (!is_fixed(example, port)) inputs[port] = with_ties(problem_.inputs[port], inputs[port]);
+    }
+    verify(inputs, [&](double x) { return random_.fork(std::bit_cast<uint64_t>(x)).scaled(-1, 1); });
+    verify(inputs, freely);
   }
 
  private:
-  // At a kink, any slope between the two sides' is right. Near a pole the sides are beyond any float.
-  void settle(const std::vector<Tensor>& inputs, int64_t index, Wide claimed, Wide low, Wide high) {
-    const Wide size = std::max(std::abs(low), std::abs(high));
-    if (size > std::numeric_limits<double>::max()) {
-      ++result_.inputs_unjudged;
-      return;
-    }
-    ++result_.inputs_checked;
-    const Wide allowed = agreement * size + negligible;
-    if (claimed >= low - allowed && claimed <= high + allowed) return;
+  struct Outcome {
+    bool judged = true;
+    std::optional<Sample> fault;
+  };
 
-    const bool elementwise = problem_.form == Form::elementwise;
-    const double direction = elementwise ? inputs.back().values()[index] : 1;
-    const Wide nearest = std::isnan(claimed) ? low : std::clamp(claimed, low, high);
-    Sample sample{{},
-                  problem_.outputs[output_].name,
-                  {},
-                  static_cast<double>(claimed / direction),
-                  static_cast<double>(nearest / direction),
-                  static_cast<double>(allowed / direction)};
-    for (size_t port = 0; port < problem_.inputs.size() && elementwise; ++port) {
-      sample.inputs.emplace_back(problem_.inputs[port].name, inputs[port].values()[index]);
+  static std::vector<size_t> all_outputs(const Problem& problem) {
+    std::vector<size_t> outputs(problem.outputs.size());
+    std::iota(outputs.begin(), outputs.end(), 0);
+    return outputs;
+  }
+
+  // Far beyond what rounding or the step's length explains, at any of the precisions.
+  static bool differ(Wide a, Wide b) {
+    return std::abs(a - b) > 0x1p-20L * std::max({std::abs(a), std::abs(b), 0x1p-12L});
+  }
+
+  // For the largest and for the least, at numbers where no op has a kink of its own.
+  Tensor with_ties(const Port& port, const Tensor& input) {
+    const auto [low, high] = port.domain;
+    const double width = std::min(high - low, 16.0);
+    const double from = std::isfinite(low) ? low : (std::isfinite(high) ? high - width : -width / 2);
+    const std::vector<double> values = input.values();
+    return generate(port, input.sizes, [&](int64_t i) {
+      return std::array{from + 0.047 * width, from + 0.957 * width, values[i]}[random_.below(3)];
+    });
+  }
+
+  void verify(std::vector<Tensor> inputs, const std::function<double(double)>& direction_at) {
+    const size_t first = inputs.size();
+    for (const size_t port : ports_) {
+      const std::vector<double> values = inputs[port].values();
+      inputs.push_back(generate(problem_.inputs[port], inputs[port].sizes,
+                                [&](int64_t i) { return direction_at(values[i]); }));
     }
-    if (result_.findings.empty()) {
-      result_.findings.push_back(
-          {.symptom = Symptom::wrong_vjp,
-           .probe = "finite_differences",
-           .sample = sample,
-           .detail = elementwise ? "" : "along a random direction of " + problem_.inputs[port_].name});
+    Outcome outcome = judge(inputs);
+    ++(outcome.judged ? result_.inputs_checked : result_.inputs_unjudged);
+    if (!outcome.fault) return;
+    size_t blamed = 0;
+    for (size_t output = ports_.size(); output-- > 0;) {
+      std::vector<Tensor> alone = inputs;
+      for (size_t other = 0; other < ports_.size(); ++other) {
+        if (other != output)
+          alone[first + other] =
+              generate({"", DType::f64}, inputs[first + other].sizes, [](int64_t) { return 0; });
+      }
+      if (Outcome own = judge(alone); own.fault) std::tie(outcome, blamed) = std::pair(own, output);
     }
-    ++result_.findings[0].count;
+    outcome.fault->output = problem_.outputs[blamed].name;
+    std::string detail = "along a random direction of " + problem_.inputs[ports_[blamed]].name;
+    if (problem_.form == Form::general)
+      detail += fmt::format(", at shape {} {}", to_string(inputs[0].sizes), to_string(problem_.attributes));
+    record(result_, std::move(*outcome.fault), std::string(trim(detail)));
+  }
+
+  Outcome judge(const std::vector<Tensor>& inputs) {
+    for (size_t level = 0;; ++level) {
+      const auto [claimed, left, right] = gauge_(inputs, precisions[level]);
+      if (agree(claimed[0], left[0], right[0])) return {};
+      if (!std::isfinite(left[0] + right[0]) || is_beyond_floats(left[0], right[0]) ||
+          differ(left[0], right[0]))
+        return {.judged = false};
+      if (level + 1 < precisions.size()) continue;
+      std::optional<Sample> fault = discrepancy(claimed[0], left[0], right[0], 1);
+      return fault && jumps_nearby(inputs) ? Outcome{.judged = false} : Outcome{.fault = std::move(fault)};
+    }
+  }
+
+  // A kink's two sides may be alike, as a median's are. The slopes all round it are not.
+  bool jumps_nearby(const std::vector<Tensor>& inputs) {
+    constexpr int neighbours = 16;
+    std::optional<Wide> seen;
+    for (int i = 0; i < neighbours; ++i) {
+      std::vector<Tensor> moved = inputs;
+      for (const size_t port : ports_) {
+        const std::vector<double> values = inputs[port].values();
+        moved[port] = generate({"", DType::f64}, inputs[port].sizes,
+                               [&](int64_t at) { return values[at] + 0x1p-40 * random_.normal(); });
+      }
+      const Wide slope = gauge_(moved, precisions[0]).claimed[0];
+      if (seen && differ(*seen, slope)) return true;
+      seen = slope;
+    }
+    return false;
   }
 
   Result& result_;
-  const Problem& below_;
   const Problem& problem_;
-  size_t port_;
-  size_t output_;
+  Random& random_;
+  std::vector<size_t> ports_;
+  Gauge gauge_;
 };
 
 }  // namespace
 
-void check_gradient(Result& result, const Problem& below, const Problem& problem,
-                    std::span<const Extents> sizes, Random random) {
-  size_t output = 0;
-  for (size_t port = 0; port < problem.op.inputs.size(); ++port) {
-    const Port& about = problem.inputs[port];
-    if (!is_float(about.dtype)) continue;
-    Verifier verifier(result, below, problem, port, output++);
-    if (problem.form == Form::elementwise) {
-      const std::vector<double> points = points_for(problem, port, random);
-      const Extents shape{std::ssize(points)};
-      std::vector<Tensor> inputs = typical_inputs(problem, std::vector(sizes.size(), shape), random);
-      // The kinks were found with the other inputs at 1.
-      for (size_t other = 0; other < inputs.size(); ++other) {
-        const std::vector<double> values = inputs[other].values();
-        inputs[other] = generate(problem.inputs[other], shape, [&](int64_t i) {
-          return other == port ? points[i] : (i + 12 < shape[0] ? 1 : values[i]);
-        });
-      }
-      inputs.push_back(
-          generate(about, shape, [&](int64_t i) { return points[i] == 0 ? 1 : std::abs(points[i]); }));
-      verifier.run(std::move(inputs));
-      continue;
-    }
-    for (const bool tied : {false, false, true}) {
-      std::vector<Tensor> inputs = typical_inputs(problem, sizes, random, 2);
-      const std::vector<double> values = inputs[0].values();
-      if (tied)
-        inputs[0] =
-            generate(problem.inputs[0], sizes[0], [&](int64_t i) { return i % 2 == 0 ? 7 : values[i]; });
-      inputs.push_back(generate(about, sizes[port], [&](int64_t) { return random.scaled(-1, 1); }));
-      verifier.run(std::move(inputs));
-    }
-  }
+void check_gradient(Result& result, const Problem& below, const Problem& problem, const Example& example,
+                    Random random) {
+  if (problem.form != Form::elementwise)
+    return DirectionalVerifier(result, below, problem, random).run(example);
+  for (size_t output = 0; output < problem.outputs.size(); ++output)
+    verify_elements(result, below, problem, output, random);
 }
 
 }  // namespace prim

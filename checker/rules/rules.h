@@ -11,9 +11,9 @@ namespace prim {
 // Against values that mpmath computed, for the ops and attributes that the table has.
 void check_known_values(Result& result, const Problem& forward);
 
-// Against finite differences, in MPFR, of the order below. `sizes` are those of the op's inputs.
-void check_gradient(Result& result, const Problem& below, const Problem& problem,
-                    std::span<const Extents> sizes, Random random);
+// Against finite differences, in MPFR, of the order below.
+void check_gradient(Result& result, const Problem& below, const Problem& problem, const Example& example,
+                    Random random);
 
 // Whether an elementwise formula's radius stays within the declared multiple of the op's conditioning. The
 // problem is in f32.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "prim/checker/row_places.h"
 #include "prim/ir/text.h"
 
 namespace prim {
@@ -133,7 +134,8 @@ bool takes(const Subject& subject, const Problem& problem, const Trial& trial) {
   const bool broadcasts = problem.form != problem.op.form;
   return (trial.strides.empty() || (able.strides && !overwrites)) && (!trial.in_place_of || able.in_place) &&
          (trial.gap == 0 || (problem.order <= able.highest_stretched_order && !overwrites)) &&
-         (!broadcasts || able.broadcasts);
+         (!broadcasts || able.broadcasts) &&
+         (!problem.has_other_inputs() || problem.op.form == Form::general || able.optional_inputs);
 }
 
 Delivery deliver(Runner& runner, const Problem& problem, const Case& made, const Trial& trial) {
@@ -144,6 +146,9 @@ Delivery deliver(Runner& runner, const Problem& problem, const Case& made, const
   for (const Tensor& source : made.inputs) {
     const Port& port = problem.inputs[inputs.size()];
     sizes.push_back(problem.form == Form::general || port.per_column ? source.sizes : trial.shape);
+    if (RowPlaces(problem, made.inputs[0].sizes).is_per_row(port, source.sizes))
+      sizes.back() =
+          problem.input_sizes(input_shapes(problem.op, problem.attributes, trial.shape))[inputs.size()];
     const Extents& in_call = problem.excerpt ? port.sizes : sizes.back();
     inputs.push_back(
         operands.emplace_back(place(runner, inputs.size(), port, in_call, trial, input_canary)).tensor);
@@ -167,7 +172,9 @@ Delivery deliver(Runner& runner, const Problem& problem, const Case& made, const
   }
   const bool saves = runner.saves_result && problem.order > 0;
   const Port result{.name = "y", .dtype = problem.dtype, .assumed = problem.assumptions.about("y", true)};
-  if (saves) operands.push_back(place(runner, operands.size(), result, trial.shape, trial, input_canary));
+  if (saves)
+    operands.push_back(
+        place(runner, operands.size(), result, sizes[problem.op.inputs.size()], trial, input_canary));
   std::vector<std::span<std::byte>> regions;
   for (const Placed& placed : operands) regions.push_back(placed.region);
 

@@ -72,7 +72,8 @@ void call_plugin(const PrimPlugin& plugin, const Call& call) {
                            views.data(),
                            views.data() + call.inputs.size(),
                            attributes.data(),
-                           nullptr};
+                           nullptr,
+                           static_cast<int32_t>(call.op.inputs.size())};
   if (const char* message = plugin.run(&described)) throw Error(message);
 }
 
@@ -91,7 +92,11 @@ Library plugin_library(const PrimPlugin* plugin, const LibrarySpec& spec) {
   const auto has = [&](uint32_t ability) { return (plugin->abilities & ability) != 0; };
   return {{true,
            plugin->highest_order,
-           {has(PRIM_STRIDES), has(PRIM_BROADCASTS), has(PRIM_IN_PLACE), has(PRIM_ATTRIBUTES)}},
+           {.strides = has(PRIM_STRIDES),
+            .broadcasts = has(PRIM_BROADCASTS),
+            .in_place = has(PRIM_IN_PLACE),
+            .attributes = has(PRIM_ATTRIBUTES),
+            .optional_inputs = has(PRIM_OPTIONAL_INPUTS)}},
           [plugin](const Call& call) { call_plugin(*plugin, call); }};
 }
 
