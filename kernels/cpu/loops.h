@@ -17,7 +17,8 @@ struct Block {
   const void* inputs[max_inputs];
   int64_t index_masks[max_inputs];  // all ones, or 0 to read the same granule throughout
   void* outputs[max_outputs];
-  bool stream;  // store past the cache; the outputs then start on cache lines
+  bool stream;                // store past the cache; the outputs then start on cache lines
+  DType stored = DType::f32;  // what the operands of OpLoops::narrow hold
 };
 
 // The work of a row loop.
@@ -27,8 +28,10 @@ struct Rows {
   void* operands[RowPlan::operand_count];
   int64_t pitches[RowPlan::operand_count];
   const void* parameters[2];
-  void* sums[2];  // of the parameters' gradients
-  void* kept;     // room for a row; it and the sums are padded to a granule
+  int64_t index_masks[2];  // of the parameters, as in a Block
+  void* sums[2];           // of the parameters' gradients; null if none is wanted
+  void* kept;              // room for a row; it and the sums are padded to a granule
+  int64_t ignored_label;
   bool stream;
 };
 
@@ -39,6 +42,8 @@ using Loop = void (*)(const Work&);
 struct OpLoops {
   Loop<Block> map[2];
   Loop<Rows> rows[2];
+  Loop<Block>
+      narrow;  // for f16 and bf16 as they are stored, 64 at a time; without it they are staged through f32
 };
 
 struct ReduceLoops {
