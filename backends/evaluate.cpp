@@ -31,7 +31,7 @@ std::vector<double> evaluate(const Catalogue& catalogue, const Op& op, const Eva
     return reference.rounded_output(0);
   }
   const Tensor output = Tensor::empty(how.dtype, sizes);
-  prepare(catalogue, graph, Executor(*how.via, Device::cpu))->run(inputs, {&output, 1});
+  prepare(catalogue, graph, *backend_for(*how.via, Device::cpu))->run(inputs, {&output, 1});
   return output.values();
 }
 

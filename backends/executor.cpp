@@ -3,8 +3,11 @@
 #include <algorithm>
 #include <numeric>
 
+#include "prim/backends/buffer_pool.h"
+#include "prim/backends/compiler/compiler.h"
 #include "prim/composite_rules/decompose.h"
 #include "prim/ir/simplify.h"
+#include "prim/ir/text.h"
 #include "prim/kernels/device.h"
 #include "prim/primitives/primitive.h"
 #include "prim/primitives/structure.h"
@@ -12,41 +15,11 @@
 namespace prim {
 namespace {
 
-// Temporaries are kept between runs, so a steady caller pays for no allocation and no page fault.
-class BufferPool {
- public:
-  explicit BufferPool(Device device) : device_(device) {}
-
-  Tensor take(DType dtype, const Extents& sizes) {
-    const size_t bytes = byte_count(dtype, sizes);
-    const auto idle = [](const Buffer& buffer) { return buffer.memory.use_count() == 1; };
-    auto buffer =
-        std::ranges::find_if(buffers_, [&](const Buffer& b) { return b.bytes >= bytes && idle(b); });
-    if (buffer == buffers_.end()) {
-      // One that is too small makes way, so that growing sizes do not pile up buffers.
-      const auto outgrown = std::ranges::find_if(buffers_, idle);
-      if (outgrown != buffers_.end()) buffers_.erase(outgrown);
-      buffer = buffers_.insert(std::ranges::upper_bound(buffers_, bytes, {}, &Buffer::bytes),
-                               {bytes, allocate(device_, bytes)});
-    }
-    Tensor tensor = Tensor::view(buffer->memory.get(), dtype, sizes, device_);
-    tensor.owner = buffer->memory;
-    return tensor;
-  }
-
- private:
-  struct Buffer {
-    size_t bytes;
-    std::shared_ptr<void> memory;
-  };
-
-  Device device_;
-  std::vector<Buffer> buffers_;  // smallest first
-};
+constexpr std::array<std::string_view, 3> via_names{"fused", "decomposed", "compiled"};
 
 class OpByOp final : public Executable {
  public:
-  OpByOp(Graph graph, Device device, const KernelFinder& finder)
+  OpByOp(Graph graph, Device device, const KernelFinder& finder, const LaunchFinder& launches)
       : graph_(std::move(graph)),
         device_(device),
         last_uses_(last_uses(graph_)),
@@ -59,15 +32,17 @@ class OpByOp final : public Executable {
       return kernel;
     };
     copy_ = kernel_for("convert");
-    for (const Node& node : graph_.nodes)
-      kernels_.push_back(needs_kernel(*node.op) ? kernel_for(node.op->name) : nullptr);
+    for (const Node& node : graph_.nodes) {
+      launches_.push_back(launches ? launches(node) : nullptr);
+      kernels_.push_back(needs_kernel(*node.op) && !launches_.back() ? kernel_for(node.op->name) : nullptr);
+    }
   }
 
   void run(std::span<const Tensor> inputs, std::span<const Tensor> outputs) override {
     bind(inputs, outputs);
     for (size_t i = 0; i < graph_.nodes.size(); ++i) {
       const Node& node = graph_.nodes[i];
-      if (kernels_[i] != nullptr) {
+      if (kernels_[i] != nullptr || launches_[i]) {
         launch(i, inputs, outputs);
       } else {
         values_[node.results[0]] = view(i);
@@ -135,7 +110,11 @@ class OpByOp final : public Executable {
       operands_.push_back(values_[id]);
     }
     const std::span<const Tensor> all = operands_;
-    kernels_[index]({all.first(node.operands.size()), all.last(node.results.size()), node.attributes});
+    if (launches_[index]) {
+      launches_[index](all.first(node.operands.size()), all.last(node.results.size()), bindings_);
+    } else {
+      kernels_[index]({all.first(node.operands.size()), all.last(node.results.size()), node.attributes});
+    }
     operands_.clear();
   }
 
@@ -205,6 +184,7 @@ class OpByOp final : public Executable {
   Device device_;
   std::vector<size_t> last_uses_;
   std::vector<Kernel> kernels_;  // by node; null for one that only makes a view
+  std::vector<Launch> launches_;
   Kernel copy_;
   BufferPool pool_;
 
@@ -226,18 +206,34 @@ bool needs_kernel(const Op& op) {
       [&](Primitive primitive) { return is(op, primitive); });
 }
 
-std::string_view name_of(Via via) { return via == Via::fused ? "fused" : "decomposed"; }
+std::string_view name_of(Via via) { return via_names.at(static_cast<size_t>(via)); }
+
+std::optional<Via> find_via(std::string_view name) {
+  const auto found = std::ranges::find(via_names, lowercase(name));
+  return found == via_names.end() ? std::nullopt : std::optional(static_cast<Via>(found - via_names.begin()));
+}
+
+std::unique_ptr<Executable> in_order(Graph graph, Device device, const KernelFinder& kernels,
+                                     const LaunchFinder& launches) {
+  return std::make_unique<OpByOp>(std::move(graph), device, kernels, launches);
+}
+
+std::shared_ptr<const Backend> backend_for(Via via, Device device, KernelFinder kernels) {
+  if (via == Via::compiled) return std::make_shared<Compiler>(device);
+  return std::make_shared<Executor>(via, device, std::move(kernels));
+}
 
 Target Executor::target() const {
   if (via_ == Via::decomposed) return {};
-  return {
-      [kernels = kernels_, device = device_](const Op& op, std::span<const TensorType>, const Attributes&) {
-        return kernels(op.name, device) != nullptr;
-      }};
+  return {[kernels = kernels_, device = device_](const Op& op, std::span<const TensorType> operands,
+                                                 const Attributes&) {
+    // Fused kernels are for floats.
+    return kernels(op.name, device) != nullptr && (!op.integers || is_float(operands[0].dtype));
+  }};
 }
 
 std::unique_ptr<Executable> Executor::compile(Graph graph) const {
-  return std::make_unique<OpByOp>(simplify(graph), device_, kernels_);
+  return in_order(simplify(graph), device_, kernels_);
 }
 
 std::unique_ptr<Executable> prepare(const Catalogue& catalogue, const Graph& graph, const Backend& backend) {

@@ -85,6 +85,9 @@ TimingTable::TimingTable(const BenchReport& report, const BenchReport* baseline)
   }
   groups.push_back({"copy", {"GB/s"}});
   groups.push_back({"fused", {"speed-up"}});
+  const bool has_compiled = std::ranges::count(subjects, "compiled") != 0;
+  if (has_compiled) groups.push_back({"compiled", {"over fused"}});
+  std::vector<double> ratios;
 
   for (const Timing* pass : passes) {
     const auto timing_of = [&](std::string_view subject) {
@@ -108,8 +111,18 @@ TimingTable::TimingTable(const BenchReport& report, const BenchReport* baseline)
     row.push_back(fused != nullptr && decomposed != nullptr
                       ? fmt::format("{:.1f}x", decomposed->seconds / fused->seconds)
                       : "-");
+    if (const Timing* compiled = timing_of("compiled"); compiled != nullptr && fused != nullptr) {
+      row.push_back(fmt::format("{:.2f}", ratios.emplace_back(compiled->seconds / fused->seconds)));
+    } else if (has_compiled) {
+      row.emplace_back("-");
+    }
     rows.push_back(std::move(row));
   }
+  if (ratios.size() < 2) return;
+  double logs = 0;
+  for (const double ratio : ratios) logs += std::log(ratio);
+  remarks.push_back(fmt::format("compiled time over fused time: {:.2f} in geometric mean",
+                                std::exp(logs / static_cast<double>(ratios.size()))));
 }
 
 }  // namespace prim

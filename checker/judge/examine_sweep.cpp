@@ -5,6 +5,7 @@
 
 #include "prim/backends/reference/plan.h"
 #include "prim/checker/bounds/radius.h"
+#include "prim/checker/judge/quick_values.h"
 #include "prim/checker/judge/recorder.h"
 #include "prim/checker/judge/screen.h"
 
@@ -15,6 +16,10 @@ constexpr int64_t suspects_per_ruling = 1 << 13;
 // Where a rule overflows or cancels in doubles, MPFR judges one input in so many, up to so many in a job.
 constexpr int64_t precise_share = 16;
 constexpr int64_t most_precise = 1 << 14;
+
+// Of the blocks that compiled code would pass. If the reference passes one less, compiled code is used no
+// more.
+constexpr int64_t audited_share = 64;
 
 using Block = std::array<double, run_length>;
 constexpr Block zeros{};
@@ -44,6 +49,8 @@ class SweepExaminer {
         suspect_inputs_(problem_.inputs.size()),
         got_(parties.size()) {
     for (Party& party : parties) recorders_.emplace_back(job, party);
+    if (job.probe == Probe::exhaustive && reference_bits(problem_.dtype) == double_bits)
+      quick_ = QuickValues::of(problem_);
   }
 
   void run() && {
@@ -59,7 +66,8 @@ class SweepExaminer {
       }
       if (std::ranges::all_of(outputs_, [](const auto& outputs) { return outputs.empty(); })) break;
       for (int64_t first = 0; first < length; first += run_length) {
-        screen_block(made, first, std::min(run_length, length - first));
+        const int64_t count = std::min(run_length, length - first);
+        if (!passes_quickly(made, first, count)) screen_block(made, first, count);
         if (std::ssize(suspects_) >= suspects_per_ruling) rule_on_suspects();
       }
       if (piece == 0) audit(made);
@@ -88,6 +96,34 @@ class SweepExaminer {
       }
     }
     return whole;
+  }
+
+  // Compiled code shares its formulas with the kernels, so it finds no fault. It only spares the reference
+  // the blocks in which every subject agrees with it, and the reference still takes a share of those.
+  bool passes_quickly(const Case& made, int64_t first, int64_t count) {
+    if (!quick_) return false;
+    quick_->cover(made.inputs, first);
+    const bool audited = ++quick_blocks_ % audited_share == 1;
+    inputs_.clear();
+    for (size_t port = 0; port < made.inputs.size(); ++port) inputs_.push_back(quick_->input(port, first));
+    const double* scale = scales(count);
+    for (size_t party = 0; party < recorders_.size(); ++party) {
+      for (size_t output = 0; output < outputs_[party].size(); ++output) {
+        Party& who = recorders_[party].party;
+        const Tensor& results = outputs_[party][output];
+        widen(slice(results, first, count), got_[party].data());
+        const Screened screened =
+            loops_.screen(got_[party].data(), quick_->output(output, first), zeros.data(), scale,
+                          limits_for(problem_, who.subject, results.dtype), ulps_.data(), count);
+        if (screened.any_suspect) return false;
+        who.tally.note_error(inputs_[leading_input(problem_)][0], screened.worst_ulps);
+      }
+    }
+    if (!audited) return true;
+    const size_t known = suspects_.size();
+    screen_block(made, first, count);
+    if (suspects_.size() > known) quick_.reset();
+    return true;
   }
 
   void screen_block(const Case& made, int64_t first, int64_t count) {
@@ -234,6 +270,8 @@ class SweepExaminer {
   const Problem& problem_;
   const ScreenLoops& loops_ = active_screen_loops();
   Reference reference_;
+  std::unique_ptr<QuickValues> quick_;
+  int64_t quick_blocks_ = 0;
   std::vector<Recorder> recorders_;
   Trial trial_;
   std::vector<std::vector<Tensor>> outputs_;  // by party

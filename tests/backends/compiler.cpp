@@ -1,0 +1,132 @@
+#include "prim/backends/compiler/compiler.h"
+
+#include <cstdlib>
+
+#include "prim/composite_rules/composites.h"
+#include "prim/composite_rules/decompose.h"
+#include "prim/kernels/cpu/machine.h"
+#include "prim/vjp/reverse.h"
+#include "tests/backends/random_graphs.h"
+
+using namespace prim;
+using namespace prim::test;
+
+namespace {
+
+bool has_llvm() {
+  if (compiler_obstacle(Device::cpu).empty()) return true;
+  CHECK_THROWS_WITH(Compiler(), mentions("LLVM"));
+  return false;
+}
+
+uint64_t seed_count(uint64_t usual) {
+  const char* factor = std::getenv("PRIM_SEEDS");
+  return usual * (factor != nullptr ? std::stoul(factor) : 1);
+}
+
+void on_each_instruction_set(const std::function<void(uint64_t first_seed)>& test) {
+  const Isa usual = active_isa();
+  for (const Isa isa : supported_isas()) {
+    use_isa(isa);
+    INFO(name_of(isa));
+    test(100000 * static_cast<uint64_t>(isa));
+  }
+  use_isa(usual);
+}
+
+Graph block(const std::function<Value(Value x, Value y, Value weight)>& function) {
+  Builder builder(builtin_catalogue());
+  const Dim rows = Dim::symbol("rows"), columns = Dim::symbol("columns");
+  const Value x = builder.input("x", {DType::f32, {rows, columns}}), y = builder.input("y", x.type());
+  const Value result = function(x, y, builder.input("weight", {DType::f32, {columns}}));
+  return std::move(builder).finish(Values{result});
+}
+
+std::vector<std::string> kernels_of(const Graph& graph) {
+  std::vector<std::string> names;
+  for (const Node& node : fusion_plan(decompose(builtin_catalogue(), graph), Device::cpu).nodes) {
+    if (needs_kernel(*node.op)) names.push_back(node.op->name);
+  }
+  return names;
+}
+
+Graph norm_block() {
+  return block([](Value x, Value y, Value weight) { return swish(call("rms_norm", {x + y, weight})) * y; });
+}
+
+}  // namespace
+
+TEST_CASE("compiling changes no bit of an elementwise graph, at NaN, infinities and zeros of either sign") {
+  if (!has_llvm()) return;
+  on_each_instruction_set([](uint64_t first) {
+    for (uint64_t seed = first; seed < first + seed_count(24); ++seed)
+      check_delicate_graph(Compiler(), seed, float_dtypes.at(seed % 4));
+  });
+}
+
+TEST_CASE("random graphs give the reference's results when compiled, at any size and layout") {
+  if (!has_llvm()) return;
+  on_each_instruction_set([](uint64_t first) {
+    for (uint64_t seed = first; seed < first + seed_count(12); ++seed) {
+      check_structured_graph(Compiler(), seed, seed % 2 == 0 ? DType::f32 : DType::f64,
+                             {{2, 3, 70}, {1, 1, 1}, {0, 2, 5}, {3, 2, 0}, {5, 7, 3}, {9, 8, 517}});
+    }
+  });
+}
+
+TEST_CASE("a residual, a norm and a gate are one kernel, and so are all their gradients") {
+  const std::vector<std::string> one{"fusion"};
+  CHECK(kernels_of(norm_block()) == one);
+  CHECK(kernels_of(differentiate(builtin_catalogue(), norm_block())) == one);
+}
+
+TEST_CASE("a product parts two kernels, and work waits for the later") {
+  const Graph graph = block([](Value x, Value y, Value weight) {
+    return sigmoid(x) + matmul(matmul(tanh(y * weight), matrix_transpose(x)), x);
+  });
+  CHECK(kernels_of(graph) == std::vector<std::string>{"fusion", "matmul", "matmul", "fusion"});
+}
+
+TEST_CASE("constants are folded, and equal work is done once") {
+  const Graph graph =
+      block([](Value x, Value, Value) { return exp(x) * (sqrt(full_like(x, 4)) + 1) + exp(x); });
+  const Graph plan = fusion_plan(graph, Device::cpu);
+  std::vector<std::string> names;
+  for (const Node& node : plan.nodes.at(0).regions.at(0)->nodes) names.push_back(node.op->name);
+  CHECK(names == std::vector<std::string>{"exp", "constant", "mul", "add"});
+}
+
+TEST_CASE("a new size or scalar neither recompiles nor goes stale") {
+  if (!has_llvm()) return;
+  const auto leaky_relu_of_minus_one = [](double slope, int64_t count) {
+    const TensorType type{DType::f64, {count}};
+    const Catalogue& ops = builtin_catalogue();
+    const Graph graph = graph_of(ops, ops.at("leaky_relu"), {&type, 1}, {{"negative_slope", slope}});
+    const Tensor x = Tensor::of(DType::f64, {count}, std::vector(count, -1.0));
+    return results_of(*prepare(ops, graph, Compiler()), graph, {x})[0].values().back();
+  };
+  CHECK(leaky_relu_of_minus_one(0.1, 5) == -0.1);
+  const int64_t before = compiled_kernel_count();
+  CHECK(leaky_relu_of_minus_one(0.3, 1000) == -0.3);
+  CHECK(compiled_kernel_count() == before);
+}
+
+TEST_CASE("a compiled result does not depend on the number of threads, even where it is streamed") {
+  if (!has_llvm()) return;
+  const int usual = thread_count();
+  const Graph map = block([](Value x, Value y, Value) { return sigmoid(x) * y; });
+  for (const Graph& graph : {map, differentiate(builtin_catalogue(), norm_block())}) {
+    RandomGraphs random(1);
+    std::vector<Tensor> inputs;
+    for (const ValueId id : graph.inputs)
+      inputs.push_back(random.ordinary_values(
+          DType::f32, graph.types[id].shape.evaluate({{"rows", 3101}, {"columns", 1031}})));
+    std::vector<std::vector<Tensor>> results;
+    for (const int threads : {1, 3}) {
+      use_threads(threads);
+      results.push_back(results_of(*prepare(builtin_catalogue(), graph, Compiler()), graph, inputs));
+    }
+    for (size_t k = 0; k < results[0].size(); ++k) CHECK((results[0][k].values() == results[1][k].values()));
+  }
+  use_threads(usual);
+}
