@@ -25,15 +25,46 @@ V turning(V a, V b) {
 // trunc(a / b), from the remainder: the rounded quotient may lie on the wrong side of a whole number.
 V whole_quotient(V a, V b, V remainder) { return stop_gradient(where(equal(b, 0), 0, (a - remainder) / b)); }
 
-// b a^(b - 1), and 0 where b is 0. For a small b, b - 1 would round, and its power overflow too soon.
-V slope_by_base(V a, V b, V y) {
-  return where((abs(b) < 0.5) & !equal(a, 0), b * y / a, where(equal(b, 0), 0, b * pow(a, b - 1)));
+// Derivative j by b of a^b b (b - 1) ... (b - i + 1), over a^b. Each derivative by b of a^b brings a log(a).
+V power_factor(V a, V b, int64_t i, int64_t j) {
+  Values derivatives{full_like(a, 1)};
+  for (int64_t k = 0; k < j; ++k) derivatives.push_back(derivatives.back() * (log2(a) * constants::ln2()));
+  for (int64_t step = 0; step < i; ++step) {
+    const V falling = b - static_cast<double>(step);
+    for (int64_t k = j; k > 0; --k)
+      derivatives[k] = derivatives[k] * falling + derivatives[k - 1] * static_cast<double>(k);
+    derivatives[0] = derivatives[0] * falling;
+  }
+  return derivatives[j];
 }
 
-// a^b log(a) in two halves, since a^b may overflow first. As in PyTorch, it is 0 where a is 0 and b >= 0.
-V slope_by_exponent(V a, V b) {
-  const V half = pow(a, b * 0.5);
-  return where(equal(half, 0) | (equal(a, 0) & equal(b, 0)), 0, half * (log2(a) * constants::ln2()) * half);
+// a^b, differentiated i times by a and j times by b, as one product: a sum of powers would be inf - inf.
+V power_derivative(V a, V b, const Attributes& orders) {
+  const int64_t i = orders.integer("by_a"), j = orders.integer("by_b");
+  // b - i would round away a small b and the parity of a huge one, so there the power is divided by a
+  // instead.
+  const V divided = ((abs(b) < 0.5) & !equal(a, 0)) | (abs(b) > 0x1p23);
+  const V exponent = i == 0 ? b : where(divided, b, b - static_cast<double>(i));
+  const V factor = power_factor(a, b, i, j);
+  // A logarithm may be so small that the power overflows first, unless it is taken in two halves.
+  const V power = pow(a, j == 0 ? exponent : exponent * 0.5);
+  V result = j == 0 ? factor * power : power * factor * power;
+  for (int64_t k = 0; k < i; ++k) result = result / where(divided, where(equal(a, 0), copysign(1, a), a), 1);
+  // As in PyTorch, x^0 has slope 0 even at 0, and 0^x has slope 0 from 0 up.
+  const V flat = j == 0 ? equal(factor, 0) : equal(power, 0);
+  return where(i == 0 ? flat | (equal(a, 0) & equal(b, 0)) : flat, 0, result);
+}
+
+V power_slope(V a, V b, int64_t by_a, int64_t by_b) {
+  return call("pow_derivative", {a, b}, {{"by_a", by_a}, {"by_b", by_b}});
+}
+
+// The mixed derivatives overflow at different places, and one that is not asked for must not spoil the
+// others.
+Values power_derivative_vjp(V a, V b, V g, const Attributes& orders) {
+  const int64_t i = orders.integer("by_a"), j = orders.integer("by_b");
+  const auto times = [&](V slope) { return g * where(equal(g, 0) & equal(abs(slope), HUGE_VAL), 0, slope); };
+  return {times(power_slope(a, b, i + 1, j)), times(power_slope(a, b, i, j + 1))};
 }
 
 }  // namespace
@@ -76,8 +107,15 @@ void define_partials(Catalogue& ops) {
   partials("fmod", {one, {[](V g, V a, V b, V y) { return -g * whole_quotient(a, b, y); }}});
   partials("atan2", {{[](V g, V a, V b, V) { return g * turning(a, b); }},
                      {[](V g, V a, V b, V) { return -g * turning(b, a); }}});
-  partials("pow", {{[](V g, V a, V b, V y) { return g * slope_by_base(a, b, y); }},
-                   {[](V g, V a, V b, V) { return g * slope_by_exponent(a, b); }}});
+  ops.add({.name = "pow_derivative",
+           .summary = "a derivative of pow",
+           .inputs = {{"a"}, {"b"}},
+           .attributes = {{"by_a", int64_t{1}}, {"by_b", int64_t{0}}},
+           .listed = false,
+           .rule = power_derivative,
+           .vjp = power_derivative_vjp});
+  partials("pow", {{[](V g, V a, V b, V) { return g * power_slope(a, b, 1, 0); }},
+                   {[](V g, V a, V b, V) { return g * power_slope(a, b, 0, 1); }}});
   partials("erfinv", {{[](V g, V, V y) { return g * (exp(square(y)) * (constants::sqrt_pi() / 2)); }}});
   partials("lgamma", {{[](V g, V x, V) { return g * polygamma(0, x); }}});
   partials("polygamma",

@@ -50,6 +50,7 @@ struct Scalar {
   friend PRIM_INLINE Scalar floor(Scalar x) { return ::floor(x.raw); }
   friend PRIM_INLINE Scalar sin(Scalar x) { return ::sin(x.raw); }
   friend PRIM_INLINE Scalar cos(Scalar x) { return ::cos(x.raw); }
+  friend PRIM_INLINE Scalar fmod(Scalar a, Scalar b) { return ::fmod(a.raw, b.raw); }
 
   friend PRIM_INLINE Scalar power_of_two(Scalar n) {
     return bits_as<T>((n + (Format::rounder + Format::bias)).bits() << Format::fraction_bits);

@@ -11,12 +11,16 @@ namespace prim::lane {
 template <class V>
 inline constexpr double exp_limit = is_f32<V> ? 170 : 1400;
 
-// x - n ln 2. The first part of the constant is short enough for its product with n to be exact.
+// ln 2, with a first part short enough for its product with an exponent to be exact.
+template <class V>
+inline constexpr double ln2_high = is_f32<V> ? 0x1.62e4p-1 : 0x1.62e42feep-1;
+template <class V>
+inline constexpr double ln2_low = is_f32<V> ? 1.4286068203094173e-06 : 1.9082149292705877e-10;
+
+// x - n ln 2.
 template <class V>
 PRIM_INLINE V minus_ln2_times(V x, V n) {
-  constexpr double high = is_f32<V> ? 0x1.62e4p-1 : 0x1.62e42feep-1;
-  constexpr double low = is_f32<V> ? 1.4286068203094173e-06 : 1.9082149292705877e-10;
-  return mul_add(n, -low, mul_add(n, -high, x));
+  return mul_add(n, -ln2_low<V>, mul_add(n, -ln2_high<V>, x));
 }
 
 // exp for |r| <= ln 2 / 2.

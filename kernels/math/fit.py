@@ -1,9 +1,10 @@
-"""Writes fits.h: python kernels/math/fit.py | clang-format --assume-filename=kernels/math/fits.h
+"""Prints a header of fits: python fit.py fits.h | clang-format --assume-filename=fits.h
 
 Each fit minimises the relative error by least squares at Chebyshev nodes, which is close to minimax. The
 coefficients are rounded one at a time, so that the later ones make up for the rounding of the earlier.
 """
 
+import sys
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -21,6 +22,7 @@ class Fit(NamedTuple):
     high: float
     degrees: tuple[int, int]  # of the numerator, in f32 and in f64
     rational: bool = False  # then a denominator, one degree higher, comes with it
+    beside: float = 0  # the size of a term that the fit is added to, which its error is then relative to
 
 
 def scaled_bessel(order: int) -> Function:
@@ -35,10 +37,45 @@ def mills_excess(x: Any) -> Any:
     return mp.exp(-x * x / 2) / mp.ncdf(-x) - mp.sqrt(2 * mp.pi) * x
 
 
-FITS = [
+def odd_tail(function: Function) -> Function:
+    return lambda x: (function(mp.sqrt(x)) / mp.sqrt(x) - 1) / x
+
+
+def even_tail(function: Function) -> Function:
+    return lambda x: (function(mp.sqrt(x)) - 1) / x
+
+
+def sinc_slope(x: Any) -> Any:
+    return (mp.cospi(mp.sqrt(x)) - mp.sincpi(mp.sqrt(x))) / x
+
+
+def lgamma_bend(x: Any) -> Any:
+    return (mp.loggamma(x) / ((x - 1) * (x - 2)) + 4 * mp.loggamma(1.5)) / (x - 1.5)
+
+
+def stirling_tail(x: Any) -> Any:
+    s = 1 / mp.sqrt(x)
+    return (mp.loggamma(s) - (s - 0.5) * mp.log(s) + s - mp.log(2 * mp.pi) / 2) * s
+
+
+def lgamma_between(x: Any) -> Any:
+    return mp.log(abs(mp.gamma(x - 2.5)) * (1 - 4 * x * x))
+
+
+def digamma_rest(x: Any) -> Any:
+    past_root = x - mp.mpf("1.461632144968362341262659542325721328468196204006446351295988")
+    return (x * (mp.digamma(x + 1) - mp.log1p(past_root / 2)) - 1) / past_root - mp.ln2
+
+
+def erfinv_ratio(w: Any) -> Any:
+    s = mp.sqrt(-mp.expm1(-w))
+    return mp.erfinv(s) / s
+
+
+COMMON = [
     Fit("expm1_tail", "(exp(x) - 1 - x) / x^2", lambda x: (mp.expm1(x) - x) / x**2, -0.347, 0.347, (4, 10)),
     Fit("log1p_tail", "(log1p(x) - x) / x^2", lambda x: (mp.log1p(x) - x) / x**2, -0.25, 0.5, (8, 0)),
-    Fit("atanh_tail", "2 (atanh(s) - s) / s^3, x = s^2,", atanh_tail, 0, 0.04, (0, 7)),
+    Fit("atanh_tail", "2 (atanh(s) - s) / s^3, x = s^2,", atanh_tail, 0, 0.04, (3, 7)),
     Fit(
         "erf_tail",
         "erf(s) / s - 1, x = s^2,",
@@ -62,10 +99,76 @@ FITS = [
     Fit("i1_far", "I1(s) sqrt(s) / exp(s), x = 1 / s,", scaled_bessel(1), 0, 0.1, (4, 18)),
 ]
 
+TRIGONOMETRIC = [
+    Fit("sin_tail", "(sin(s) - s) / s^3, x = s^2,", odd_tail(mp.sin), 0, 0.66, (2, 5), beside=1),
+    Fit("cos_tail", "(cos(s) - 1) / s^2, x = s^2,", even_tail(mp.cos), 0, 0.66, (3, 6)),
+    Fit("sinc_tail", "(sinc(s) - 1) / s^2, x = s^2,", even_tail(mp.sincpi), 0, 0.25, (4, 7)),
+    Fit("sinc_slope", "sinc'(s) / s, x = s^2,", sinc_slope, 0, 0.25, (4, 8)),
+    Fit("atan_tail", "(atan(s) - s) / s^3, x = s^2,", odd_tail(mp.atan), 0, 1, (8, 20), beside=0.5),
+    Fit("asin_tail", "(asin(s) - s) / s^3, x = s^2,", odd_tail(mp.asin), 0, 0.25, (4, 11), beside=4),
+    Fit("sinh_tail", "(sinh(s) - s) / s^3, x = s^2,", odd_tail(mp.sinh), 0, 0.1205, (2, 4), beside=8),
+    Fit("cosh_tail", "(cosh(s) - 1) / s^2, x = s^2,", even_tail(mp.cosh), 0, 0.1205, (2, 4), beside=8),
+    Fit("asinh_tail", "(asinh(s) - s) / s^3, x = s^2,", odd_tail(mp.asinh), 0, 0.5625, (5, 14), beside=1.5),
+]
+
+SPECIAL = [
+    Fit(
+        "lgamma_bend",
+        "(r(x) - r(1.5)) / (x - 1.5), r(x) = lgamma(x) / ((x - 1) (x - 2)),",
+        lgamma_bend,
+        0.5,
+        4,
+        (4, 9),
+        True,
+    ),
+    Fit(
+        "stirling_tail",
+        "s times what Stirling's formula lacks of lgamma(s), x = 1 / s^2,",
+        stirling_tail,
+        0,
+        0.0625,
+        (2, 7),
+        beside=8,
+    ),
+    Fit("lgamma_between", "lgamma(x - 2.5) + log(1 - 4 x^2)", lgamma_between, -0.5, 0.5, (9, 20), beside=0.1),
+    Fit(
+        "digamma_rest",
+        "(digamma(x) - log1p(t / 2)) x / t - ln 2, t = x less the root,",
+        digamma_rest,
+        0,
+        1e17,
+        (3, 9),
+        True,
+        0.7,
+    ),
+    Fit(
+        "trigamma_rest", "1 - x trigamma(x + 1)", lambda x: 1 - x * mp.psi(1, x + 1), 0, 1e17, (3, 8), True, 1
+    ),
+    Fit(
+        "cot_tail",
+        "(pi s cot(pi s) - 1) / s^2, x = s^2,",
+        even_tail(lambda s: mp.pi * s * mp.cot(mp.pi * s)),
+        0,
+        0.25,
+        (6, 14),
+    ),
+    Fit("erfinv_near", "erfinv(s) / s, x = -log(1 - s^2),", erfinv_ratio, 0, 5, (9, 21)),
+    Fit(
+        "erfinv_far",
+        "erfinv(s) / s, x = sqrt(-log(1 - s^2)) - 4,",
+        lambda x: erfinv_ratio((x + 4) ** 2),
+        -1.77,
+        2.05,
+        (12, 30),
+    ),
+]
+
+HEADERS = {"fits.h": COMMON, "trigonometric_fits.h": TRIGONOMETRIC, "special_fits.h": SPECIAL}
+
 
 def nodes(fit: Fit, count: int) -> list[Any]:
     unit = [(1 - mp.cospi(mp.mpf(2 * i + 1) / (2 * count))) / 2 for i in range(count)]
-    if fit.rational:  # a function that decays like 1 / x changes evenly in x / (x + 3)
+    if fit.rational and fit.low == 0:  # a function that decays like 1 / x changes evenly in x / (x + 3)
         return [3 * t / (1 + 3 / mp.mpf(fit.high) - t) for t in unit]
     return [fit.low + (fit.high - fit.low) * t for t in unit]
 
@@ -91,21 +194,21 @@ def solve(fit: Fit, degree: int, bits: int) -> tuple[list[Any], list[Any], float
     points = [(x, fit.function(x)) for x in nodes(fit, 100)]
     powers_below = range(1, degree + 2) if fit.rational else range(0)
     # Just above a power of 2 rounding is at its coarsest, so a rational fit's two halves start away from one.
-    start = 0.75 if fit.rational else 1
+    start = 0.75 if fit.rational and not fit.beside else 1
     above, below = [], [start]
     for _ in range(6 if fit.rational else 1):  # linearised about the last denominator
-        weights = [1 / (y * evaluate(below, x)) for x, y in points]
+        weights = [1 / ((abs(y) + fit.beside) * evaluate(below, x)) for x, y in points]
         rows = [
             [w * x**i for i in range(degree + 1)] + [-w * y * x**i for i in powers_below]
             for w, (x, y) in zip(weights, points, strict=True)
         ]
         targets = [start * w * y for w, (_, y) in zip(weights, points, strict=True)]
-        if fit.rational:  # pins the value at 0, where nothing else hides an error
+        if fit.rational and fit.low == 0:  # pins the value at 0, where nothing else hides an error
             rows.append([10**6] + [0] * (len(rows[0]) - 1))
             targets.append(10**6 * start * fit.function(mp.mpf(0)))
         solution = solve_rounded(rows, targets, bits)
         above, below = solution[: degree + 1], [start, *solution[degree + 1 :]]
-    worst = max(abs(evaluate(above, x) / evaluate(below, x) / y - 1) for x, y in points)
+    worst = max(abs(evaluate(above, x) / evaluate(below, x) - y) / (abs(y) + fit.beside) for x, y in points)
     return above, below, float(worst * 2**bits)
 
 
@@ -120,7 +223,7 @@ def statement(fit: Fit, degree: int, bits: int) -> str:
 def main() -> None:
     print("// Approximations on short ranges. Written by fit.py; u is the unit roundoff.\n#pragma once\n")
     print('#include "prim/kernels/math/lane.h"\n\nnamespace prim::lane::fit {\n')
-    for fit in FITS:
+    for fit in HEADERS[sys.argv[1]]:
         bodies = [
             statement(fit, degree, bits) for degree, bits in zip(fit.degrees, (24, 53), strict=True) if degree
         ]

@@ -51,7 +51,19 @@ PRIM_INLINE V log1p(V x) {
   return copysign(log(sum) + lost, x);
 }
 
-// The same on [0, 1], with no division: above one half, 1 + x = 2 (1 + (x - 1) / 2) exactly.
+// log(sum), where sum is 1 + x rounded. The rounding matters only near 1, where 2 - sum will do for 1 / sum.
+template <class V>
+PRIM_INLINE V log_of_sum(V sum, V x) {
+  return log(sum) + select(sum < 2, (x - (sum - 1)) * (2 - sum), V(0));
+}
+
+// log1p with no division, for one more ULP and the sign of a zero.
+template <class V>
+PRIM_INLINE V quick_log1p(V x) {
+  return log_of_sum(1 + x, x);
+}
+
+// log1p on [0, 1], with no division: above one half, 1 + x = 2 (1 + (x - 1) / 2) exactly.
 template <class V>
 PRIM_INLINE V log1p_of_fraction(V x) {
   const auto high = x > 0.5;

@@ -5,6 +5,8 @@
 #include <cstdint>
 
 #include "prim/kernels/math/exponential.h"
+#include "prim/kernels/math/logarithm.h"
+#include "prim/kernels/math/special_fits.h"
 
 namespace prim::lane {
 
@@ -54,6 +56,16 @@ PRIM_INLINE V erfc(V x) {
   return select(abs(x) < 0.625, 1 - erf_near_zero(x), select(x < 0, 2 - tail, tail));
 }
 
+// All x; 2.4 ULP.
+template <class V>
+PRIM_INLINE V erfinv(V x) {
+  const V depth = -log((1 - x) * (1 + x));
+  const V near = x * fit::erfinv_near(depth);
+  const auto is_far = depth > 5;
+  if (!any(is_far)) return near;
+  return select(is_far, x * select(depth < infinity, fit::erfinv_far(sqrt(depth) - 4), depth), near);
+}
+
 // I0 or I1 for all x; 6.2 ULP, reached near |x| = 9, where the condition number is 8.5.
 template <int order, class V>
 PRIM_INLINE V bessel_i(V x) {
@@ -67,20 +79,36 @@ PRIM_INLINE V bessel_i(V x) {
   return select(is_far, order == 0 ? far : copysign(far, x), near);
 }
 
-// Any order, by the power series, in about |x| steps. Its terms are positive, so none cancels, and none
-// overflows before the sum does. The error stays below the condition number, about max(order, |x|) ULP.
+// I1'(x) = I0(x) - I1(x) / x, for all x.
 template <class V>
-PRIM_INLINE V bessel_i_series(int64_t order, V x) {
-  const V half = abs(x) * 0.5;
-  V term = 1;
-  for (int64_t k = 1; k <= order; ++k) term = term * (half / static_cast<double>(k));
-  V sum = term;
-  // A lane that has converged gains only terms too small to change it.
-  for (int64_t k = 1; any(term > sum * (FormatOf<V>::epsilon / 8)); ++k) {
-    term = term * (half * half / static_cast<double>(k * (k + order)));
-    sum = sum + term;
+PRIM_INLINE V bessel_i1_slope(V x) {
+  const V near = fit::i0_near(x * x) - fit::i1_near(x * x);
+  const auto is_far = abs(x) > 10;
+  if (!any(is_far)) return near;
+  const V a = at_most(abs(x), V(exp_limit<V>));
+  const V t = 1 / a;
+  return select(is_far, times(scaled_exp(a), mul_add(fit::i1_far(t), -t, fit::i0_far(t)) * sqrt(t)), near);
+}
+
+// An order from 2 up, for all x. The power series has only positive terms. Beyond its reach the recurrence
+// from I0 and I1 loses e^(order^2 / x), which is less than the condition number, about |x|.
+template <class V>
+PRIM_INLINE V higher_bessel_i(int64_t order, V x) {
+  const int64_t reach = order < 3 ? 10 : 4 * order;
+  const V half = abs(x) * 0.5, square = half * half;
+  V result = 1;
+  for (int64_t k = is_f32<V> ? reach * 3 / 4 + 8 : reach + 12; k > 0; --k)
+    result = mul_add(square * (1 / static_cast<double>(k * (k + order))), result, 1);
+  for (int64_t k = order; k > 0; --k) result = result * (half / static_cast<double>(k));
+  if (const auto is_far = abs(x) > static_cast<double>(reach); any(is_far)) {
+    const V a = at_most(abs(x), V(exp_limit<V>));
+    const V t = 1 / a;
+    Pair<V> orders{fit::i0_far(t), fit::i1_far(t)};
+    for (int64_t k = 1; k < order; ++k)
+      orders = {orders.second, mul_add(t * static_cast<double>(-2 * k), orders.second, orders.first)};
+    result = select(is_far, times(scaled_exp(a), orders.second * sqrt(t)), result);
   }
-  return order % 2 == 0 ? sum : copysign(sum, x);
+  return order % 2 == 0 ? result : copysign(result, x);
 }
 
 }  // namespace prim::lane

@@ -103,22 +103,6 @@ struct Erfc : Primitive<1> {
   }
 };
 
-struct Sin : Primitive<1> {
-  static constexpr auto name = "sin";
-  template <class V>
-  PRIM_INLINE V value(V x) const {
-    return sin(x);
-  }
-};
-
-struct Cos : Primitive<1> {
-  static constexpr auto name = "cos";
-  template <class V>
-  PRIM_INLINE V value(V x) const {
-    return cos(x);
-  }
-};
-
 struct BesselI : Primitive<1> {
   static constexpr auto name = "bessel_i";
   int64_t order;
@@ -126,11 +110,11 @@ struct BesselI : Primitive<1> {
 
   template <class V>
   PRIM_INLINE V value(V x) const {
-    return order == 0 ? bessel_i<0>(x) : order == 1 ? bessel_i<1>(x) : bessel_i_series(order, x);
+    return order == 0 ? bessel_i<0>(x) : order == 1 ? bessel_i<1>(x) : higher_bessel_i(order, x);
   }
 };
 
 using Elementary =
-    List<Neg, Floor, Sqrt, Copysign, Maximum, Minimum, Exp, Expm1, Log2, Log1p, Erf, Erfc, Sin, Cos, BesselI>;
+    List<Neg, Floor, Sqrt, Copysign, Maximum, Minimum, Exp, Expm1, Log2, Log1p, Erf, Erfc, BesselI>;
 
 }  // namespace prim::ops

@@ -114,8 +114,21 @@ struct Lanes {
             from_bits(hn::Or(field, Lanes(Format::rounder).bits())) - (Format::rounder + Format::bias)};
   }
 
-  friend PRIM_INLINE Lanes sin(Lanes x) { return x.each(::sinf, ::sin); }
-  friend PRIM_INLINE Lanes cos(Lanes x) { return x.each(::cosf, ::cos); }
+  friend PRIM_INLINE Lanes sin(Lanes x) {
+    return each(x, x, [](T a, T) PRIM_LAMBDA {
+      return static_cast<T>(sizeof(T) == 4 ? ::sinf(a) : ::sin(double{a}));
+    });
+  }
+  friend PRIM_INLINE Lanes cos(Lanes x) {
+    return each(x, x, [](T a, T) PRIM_LAMBDA {
+      return static_cast<T>(sizeof(T) == 4 ? ::cosf(a) : ::cos(double{a}));
+    });
+  }
+  friend PRIM_INLINE Lanes fmod(Lanes x, Lanes y) {
+    return each(x, y, [](T a, T b) PRIM_LAMBDA {
+      return static_cast<T>(sizeof(T) == 4 ? ::fmodf(a, b) : ::fmod(double{a}, double{b}));
+    });
+  }
 
 #if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
   // x86 returns the second operand unless the first is strictly beyond it.
@@ -149,11 +162,13 @@ struct Lanes {
   PRIM_INLINE hn::Vec<BitsTag> bits() const { return hn::BitCast(BitsTag(), raw); }
   static PRIM_INLINE Lanes from_bits(hn::Vec<BitsTag> bits) { return hn::BitCast(Tag(), bits); }
 
-  PRIM_INLINE Lanes each(float (*for_f32)(float), double (*for_f64)(double)) const {
-    T elements[width];
-    store(elements);
-    for (T& x : elements) x = static_cast<T>(sizeof(T) == 4 ? for_f32(static_cast<float>(x)) : for_f64(x));
-    return load(elements);
+  template <class Function>
+  static PRIM_INLINE Lanes each(Lanes x, Lanes y, Function function) {
+    T first[width], second[width];
+    x.store(first);
+    y.store(second);
+    for (int64_t i = 0; i < width; ++i) first[i] = function(first[i], second[i]);
+    return load(first);
   }
 };
 
