@@ -15,6 +15,18 @@ Tensor parse_tensor(std::string_view text, bool as_row) {
                     values);
 }
 
+// "beta=2, threshold=20", completed with the defaults.
+Attributes parse_attributes(const Op& op, std::string_view text) {
+  Attributes attributes;
+  for (const std::string& assignment : split(text, ' ')) {
+    if (assignment.empty()) continue;
+    auto [name, value] = split_assignment(assignment, "a known value's attribute");
+    if (value.ends_with(',')) value.pop_back();
+    attributes.set(name, parse_attribute(op, attribute_spec(op, name), value));
+  }
+  return complete_attributes(op, attributes, DType::f64);
+}
+
 }  // namespace
 
 // A line of the table is: op | attributes | each input | the result.
@@ -23,7 +35,7 @@ void check_known_values(Result& result, const Problem& forward) {
   for (const std::string& line : split(embedded::known_values, '\n')) {
     if (!line.starts_with(forward.op.name + " |")) continue;
     const std::vector<std::string> fields = split(line, '|');
-    if (fields[1] != to_string(forward.attributes)) continue;
+    if (!(parse_attributes(forward.op, fields[1]) == forward.attributes)) continue;
     std::vector<Tensor> inputs;
     for (const Port& port : forward.inputs) {
       inputs.push_back(
