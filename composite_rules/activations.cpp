@@ -1,61 +1,20 @@
-#include <cmath>
-
-#include "prim/composite_rules/composites.h"
+// The smooth activations, and the list of the other families.
+#include "prim/composite_rules/elementwise.h"
 
 namespace prim {
 namespace {
 
-constexpr Contract activation{.floor = Floor::activation};
+constexpr Contract activation = activation_contract;
 
-// x times a gate that falls like e^x or faster as x goes to -inf, where the product is -0 and not NaN.
-Value gated(Value x, Value gate) { return max(x, -tail_limit) * gate; }
-
-void declare_piecewise(Catalogue& ops) {
-  ops.add({.name = "relu", .summary = "max(x, 0)", .contract = activation, .rule = [](Value x) {
-             return where(x < 0, 0, x);
-           }});
-
-  ops.add(
-      {.name = "leaky_relu",
-       .summary = "x if x > 0, else negative_slope * x",
-       .attributes = {{"negative_slope", 0.01, {2.5, -0.3}, {"alpha"}}},
-       .contract = activation,
-       .rule = [](Value x, const Attributes& a) { return where(x > 0, x, x * a.number("negative_slope")); }});
-
-  ops.add(
-      {.name = "elu",
-       .summary = "x if x > 0, else alpha * (e^x - 1)",
-       .attributes = {{"alpha", 1.0, {1.7}}},
-       .contract = activation,
-       .rule = [](Value x, const Attributes& a) { return where(x > 0, x, a.number("alpha") * expm1(x)); }});
-
-  ops.add({.name = "hardswish",
-           .aliases = {"hard_swish"},
-           .summary = "x * clamp(x + 3, 0, 6) / 6",
-           .contract = activation,
-           .rule = [](Value x) { return max(x, -3) * (clamp(x + 3, 0, 6) / 6); }});
-
-  ops.add({.name = "hardtanh",
-           .summary = "x clamped to [min_val, max_val]",
-           .attributes = {{"min_val", -1.0, {0.0, -2.3}, {"min", "t_min"}},
-                          {"max_val", 1.0, {6.0, 0.1}, {"max", "t_max"}}},
-           .contract = activation,
-           .validate =
-               [](const Attributes& a) {
-                 if (a.number("min_val") > a.number("max_val")) {
-                   fail("hardtanh: min_val ({}) is above max_val ({})", a.number("min_val"),
-                        a.number("max_val"));
-                 }
-               },
-           .rule =
-               [](Value x, const Attributes& a) {
-                 const double low = a.number("min_val");
-                 const double high = a.number("max_val");
-                 return where(x < low, low, where(x > high, high, x));
-               }});
+// x - tanh(x) cancels near 0. Lambert's fraction, tanh x = x / (1 + t) with t = x^2 / (3 + x^2 / (5 + ...)),
+// gives it as x t / (1 + t) there. Cut at 21, that errs by under 2^-68 of the result.
+Value tanhshrink(Value x) {
+  Value t = square(x) / 21;
+  for (int odd = 19; odd >= 3; odd -= 2) t = square(x) / (odd + t);
+  return where(abs(x) < 1, x * (t / (1 + t)), x - tanh(x));
 }
 
-void declare_smooth(Catalogue& ops) {
+void declare_sigmoids(Catalogue& ops) {
   // Split at 0 so that exp never overflows.
   ops.add({.name = "sigmoid",
            .aliases = {"expit"},
@@ -72,18 +31,37 @@ void declare_smooth(Catalogue& ops) {
              return copysign(e / (e + 2), x);
            }});
 
-  // PyTorch's default threshold of 20 is there to stop an overflow that this form does not have, and costs
-  // six digits in f64. So there is no threshold unless one is asked for.
+  ops.add({.name = "stanh",
+           .summary = "scale_b * tanh(scale_a * x)",
+           .attributes = {{"scale_a", 0.67, {-2.5}}, {"scale_b", 1.7159, {0.3}}},
+           .contract = activation,
+           .rule = [](Value x, const Attributes& a) {
+             return a.number("scale_b") * tanh(a.number("scale_a") * x);
+           }});
+
+  ops.add({.name = "tanhshrink",
+           .aliases = {"tanh_shrink"},
+           .summary = "x - tanh(x)",
+           .notes = "It keeps its relative accuracy near 0, where PyTorch's difference cancels.",
+           .contract = activation,
+           .rule = tanhshrink});
+
+  ops.add({.name = "softsign",
+           .summary = "x / (1 + |x|)",
+           .notes = "At an infinity the result is the limit, 1 or -1, where PyTorch gives NaN.",
+           .contract = activation,
+           .rule = [](Value x) { return where(is_a::infinity(x), copysign(1, x), x / (1 + abs(x))); }});
+}
+
+void declare_softplus(Catalogue& ops) {
   ops.add({.name = "softplus",
            .summary = "log(1 + e^(beta x)) / beta; x where beta x > threshold",
+           .notes = "There is no threshold unless one is asked for. PyTorch's default of 20 stops an "
+                    "overflow that this "
+                    "form does not have, and costs six digits in f64.",
            .attributes = {{"beta", 1.0, {2.5, 0.7}}, {"threshold", HUGE_VAL, {3.0, 20.0}}},
            .contract = activation,
-           .validate =
-               [](const Attributes& a) {
-                 if (a.number("beta") == 0 || std::isinf(a.number("beta"))) {
-                   fail("softplus: beta must be finite and not 0");
-                 }
-               },
+           .validate = [](const Attributes& a) { require_divisor("softplus", a, "beta"); },
            .rule =
                [](Value x, const Attributes& a) {
                  const double beta = a.number("beta");
@@ -98,41 +76,13 @@ void declare_smooth(Catalogue& ops) {
            .rule = [](Value x) { return -softplus(-x); }});
 }
 
-void declare_gated(Catalogue& ops) {
-  ops.add({.name = "swish",
-           .aliases = {"silu"},
-           .summary = "x * sigmoid(x)",
-           .contract = activation,
-           .rule = [](Value x) { return gated(x, sigmoid(x)); }});
-
-  ops.add({.name = "mish", .summary = "x * tanh(softplus(x))", .contract = activation, .rule = [](Value x) {
-             return gated(x, tanh(softplus(x)));
-           }});
-
-  ops.add({.name = "gelu",
-           .summary = "x * P(N(0, 1) < x), or its tanh approximation",
-           .attributes = {{"approximate", std::string("none"), {std::string("tanh")}}},
-           .contract = activation,
-           .rule = [](Value x, const Attributes& a) {
-             return gated(x, a.text("approximate") == "tanh" ? sigmoid(gelu_tanh::logit(x)) : normal_cdf(x));
-           }});
-
-  // Against an infinity only the sign of swish matters, and an underflow would lose it.
-  ops.add({.name = "swiglu",
-           .summary = "swish(gate) * value",
-           .inputs = {{"gate"}, {"value"}},
-           .contract = activation,
-           .rule = [](Value gate, Value value) {
-             return where(equal(abs(value), HUGE_VAL), gate, swish(gate)) * value;
-           }});
-}
-
 }  // namespace
 
 void declare_activations(Catalogue& catalogue) {
-  declare_piecewise(catalogue);
-  declare_smooth(catalogue);
-  declare_gated(catalogue);
+  declare_piecewise_activations(catalogue);
+  declare_sigmoids(catalogue);
+  declare_softplus(catalogue);
+  declare_gated_activations(catalogue);
 }
 
 }  // namespace prim

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "prim/composite_rules/composites.h"
+#include "prim/vjp/arithmetic_vjps.h"
 #include "prim/vjp/derivatives.h"
 
 namespace prim {
@@ -22,6 +23,10 @@ Value gelu_tanh_slope(Value x) {
   const Value t = within_tails(x);
   const Value z = gelu_tanh::logit(t);
   return sigmoid(z) + t * (gelu_tanh::linear() + 3 * gelu_tanh::cubic() * square(t)) * sigmoid_slope(z);
+}
+
+Value gelu_slope(Value x, const Attributes& a) {
+  return a.text("approximate") == "tanh" ? gelu_tanh_slope(x) : gelu_slope(x);
 }
 
 void define_piecewise(Catalogue& ops) {
@@ -52,6 +57,13 @@ void define_smooth(Catalogue& ops) {
   ops.edit("sigmoid").vjp = [](Value x, Value dy) { return dy * sigmoid_slope(x); };
   ops.edit("tanh").vjp = [](Value x, Value dy) { return dy * tanh_slope(x); };
 
+  ops.edit("tanhshrink").vjp = [](Value x, Value dy) { return dy * square(tanh(x)); };
+  // The slope of abs is 0 at 0, which would make the third derivative 0 there, and not 6.
+  ops.edit("softsign").vjp = [](Value x, Value dy) {
+    const Value root = where(x < 0, 1 - x, 1 + x);
+    return dy / root / root;
+  };
+
   // The rule's two kinks cancel at 0, but their derivatives do not: its curvature there would be 0, not 1/4.
   ops.edit("softplus").vjp = [](Value x, Value dy, const Attributes& a) {
     const Value z = a.number("beta") * x;
@@ -63,15 +75,22 @@ void define_smooth(Catalogue& ops) {
 // Differentiating x * gate(x) would multiply dy by x first, which overflows where the gate's slope is 0.
 void define_gated(Catalogue& ops) {
   ops.edit("swish").vjp = [](Value x, Value dy) { return dy * swish_slope(x); };
+  ops.edit("quick_gelu").vjp = [](Value x, Value dy, const Attributes& a) {
+    return dy * swish_slope(a.number("alpha") * x);
+  };
   ops.edit("mish").vjp = [](Value x, Value dy) {
     const Value s = softplus(x);
     return dy * (tanh(s) + within_tails(x) * tanh_slope(s) * sigmoid(x));
   };
-  ops.edit("gelu").vjp = [](Value x, Value dy, const Attributes& a) {
-    return dy * (a.text("approximate") == "tanh" ? gelu_tanh_slope(x) : gelu_slope(x));
-  };
+  ops.edit("gelu").vjp = [](Value x, Value dy, const Attributes& a) { return dy * gelu_slope(x, a); };
   ops.edit("swiglu").vjp = [](Value gate, Value value, Value dy) {
     return Values{dy * (swish_slope(gate) * value), dy * swish(gate)};
+  };
+  ops.edit("geglu").vjp = [](Value gate, Value value, Value dy, const Attributes& a) {
+    return Values{dy * (gelu_slope(gate, a) * value), dy * call("gelu", {gate}, a)};
+  };
+  ops.edit("sigmoid_gate").vjp = [](Value gate, Value value, Value dy) {
+    return Values{dy * (sigmoid_slope(gate) * value), dy * sigmoid(gate)};
   };
 }
 
@@ -81,6 +100,7 @@ void define_activation_vjps(Catalogue& catalogue) {
   define_piecewise(catalogue);
   define_smooth(catalogue);
   define_gated(catalogue);
+  define_arithmetic_vjps(catalogue);
 }
 
 }  // namespace prim

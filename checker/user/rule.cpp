@@ -15,6 +15,15 @@
 namespace prim {
 namespace {
 
+// A rule may have a built-in op's name. It is declared under this prefix, so that other ops' rules do not see
+// it.
+const std::string own_prefix = "user_";
+
+const Op* function_named(const Catalogue& catalogue, const std::string& name) {
+  const Op* own = catalogue.find(own_prefix + name);
+  return own != nullptr ? own : catalogue.find(name);
+}
+
 // Without a list of parameters, these inputs of a row op have one element per column.
 const std::set<std::string> column_names{"w", "weight", "b", "bias", "gamma", "beta"};
 const std::set<std::string> constant_names{"pi", "e", "inf"};
@@ -113,7 +122,7 @@ class Evaluator {
   }
 
   const Op& op_named(const Term& term) const {
-    const Op* op = builder_.catalogue().find(term.word);
+    const Op* op = function_named(builder_.catalogue(), term.word);
     if (op != nullptr && (op->form != Form::general || is(*op, Primitive::stop_gradient))) return *op;
     std::vector<std::string> choices;
     for (const auto& [key, function] : rule_functions()) {
@@ -172,7 +181,7 @@ std::vector<Parameter> free_names(const Catalogue& catalogue, const std::vector<
     // A bare word as an attribute, as in approximate=tanh, is not an input.
     std::set<size_t> words;
     for (const Term& term : line.terms) {
-      const Op* op = term.kind == Term::call ? catalogue.find(term.word) : nullptr;
+      const Op* op = term.kind == Term::call ? function_named(catalogue, term.word) : nullptr;
       for (size_t i = 0; i < term.arguments.size(); ++i) {
         if (!term.keywords[i].empty() || (op != nullptr && !is_reducing(term) && i >= op->inputs.size()))
           words.insert(term.arguments[i]);
@@ -202,7 +211,7 @@ void inherit(Op& op, const Catalogue& catalogue, const std::vector<Line>& lines)
   for (const Line& line : lines) {
     for (const Term& term : line.terms) {
       if (term.kind != Term::call) continue;
-      const Op* used = catalogue.find(term.word);
+      const Op* used = function_named(catalogue, term.word);
       if (is_reducing(term) || (used != nullptr && used->form == Form::rowwise)) op.form = Form::rowwise;
       if (used != nullptr && calls_for_floor(*used)) op.contract.floor = Floor::activation;
     }
@@ -237,6 +246,8 @@ const Op& add_rule(Catalogue& catalogue, const std::vector<Line>& lines, const s
     refuse("a rule needs an input, such as x, and its first cannot be per column");
   if (op.inputs.size() > most_rule_inputs)
     refuse(fmt::format("a rule may have at most {} inputs, not {}", most_rule_inputs, op.inputs.size()));
+  if (const Op* taken = catalogue.find(op.name); taken != nullptr && taken->listed)
+    op.name = own_prefix + op.name;
   if (catalogue.find(op.name) != nullptr)
     refuse(fmt::format("there is already an op named {}; choose another name", op.name));
 
