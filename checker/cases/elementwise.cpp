@@ -4,6 +4,7 @@
 #include <set>
 
 #include "prim/checker/cases/values.h"
+#include "prim/primitives/primitive.h"
 
 namespace prim {
 namespace {
@@ -102,15 +103,48 @@ Case scattered_specials(const Problem& problem, Random& random, size_t port) {
   return made;
 }
 
-// Whole vectors of one special value and, for two inputs, every pair of them.
-Case massed_specials(const Problem& problem, Random& random) {
+// Whole vectors of one special value or, for several ports, every combination of them.
+Case massed_specials(const Problem& problem, Random& random, const std::vector<size_t>& ports) {
   const std::vector<double> specials = specials_for(problem);
   const int64_t kinds = std::ssize(specials);
-  const size_t last = problem.op.inputs.size() - 1;
-  const int64_t run = last > 0 || problem.dtype == DType::f64 ? kinds : 128;
-  Case made = typical_case(problem, random, kinds * run);
-  for (size_t port = last > 0 ? last - 1 : 0; port <= last; ++port) {
-    fill(problem, made, port, [&](int64_t i) { return specials[port == last ? i / run : i % kinds]; });
+  int64_t run = ports.size() > 1 ? 1 : problem.dtype == DType::f64 ? kinds : 128;
+  Case made = typical_case(problem, random, run * std::llround(std::pow(kinds, ports.size())));
+  for (const size_t port : ports) {
+    fill(problem, made, port, [&](int64_t i) { return specials[i / run % kinds]; });
+    run *= kinds;
+  }
+  return made;
+}
+
+bool has_jumps(const Problem& problem) {
+  return std::ranges::any_of(problem.graph(Quantity::value)->nodes, [](const Node& node) {
+    return is(*node.op, Primitive::floor) || is(*node.op, Primitive::fmod);
+  });
+}
+
+// Whole numbers and halves, odd and even, with their neighbours: up to where neither fits, and past the
+// integer types. Any other input is a divisor of some of them.
+Case at_jumps(const Problem& problem, Random& random, size_t port) {
+  const int digits = format_of(problem.dtype).digits;
+  std::vector<double> places{0.5, 1, 1.5, 2, 2.5, 3, 3.5, 6, 0x1p31, 0x1p32, 0x1p63};
+  for (const int power : {digits - 2, digits - 1, digits}) {
+    for (const double offset : {-1.5, -0.5, 0.0, 0.5, 1.0, 3.0}) places.push_back(std::exp2(power) + offset);
+  }
+  std::vector<double> points;
+  for (const double place : places) {
+    for (const int step : {0, -1, 1}) {
+      const double point = neighbour(problem.dtype, round_to(problem.dtype, place), step);
+      points.insert(points.end(), {point, -point});
+    }
+  }
+  const std::vector<double> divisors{1, -1, 2, 0.1, -0.5, 3};
+  const int64_t count = std::ssize(points);
+  const size_t inputs = problem.op.inputs.size();
+  Case made = typical_case(problem, random, inputs > 1 ? count * std::ssize(divisors) : count);
+  for (size_t other = 0; other < inputs; ++other) {
+    if (is_float(problem.inputs[other].dtype))
+      fill(problem, made, other,
+           [&](int64_t i) { return other == port ? points[i % count] : divisors[i / count]; });
   }
   return made;
 }
@@ -179,15 +213,32 @@ class Cases {
       return made;
     });
     if (problem_->order > 0) add(Probe::cotangents, wide_cotangents);
+    std::vector<size_t> floats;
     for (size_t port = 0; port < problem_->op.inputs.size(); ++port) {
       if (!is_float(problem_->inputs[port].dtype)) continue;
+      floats.push_back(port);
       add(Probe::kinks,
           [port](const Problem& problem, Random& random) { return at_kinks(problem, random, port); });
       add(Probe::specials, [port](const Problem& problem, Random& random) {
         return scattered_specials(problem, random, port);
       });
     }
-    add(Probe::specials, massed_specials);
+    // Every three special values are many, so a gradient gets them two at a time.
+    if (floats.size() <= (problem_->order == 0 ? 3 : 2)) {
+      add_massed(floats);
+    } else {
+      for (size_t i = 0; i < floats.size(); ++i) add_massed({floats[i], floats[(i + 1) % floats.size()]});
+    }
+    if (problem_->order == 0 && !floats.empty() && has_jumps(*problem_)) {
+      add(Probe::kinks, [port = floats[0]](const Problem& problem, Random& random) {
+        return at_jumps(problem, random, port);
+      });
+    }
+  }
+
+  void add_massed(const std::vector<size_t>& ports) {
+    add(Probe::specials,
+        [ports](const Problem& problem, Random& random) { return massed_specials(problem, random, ports); });
   }
 
   void add_sizes() {

@@ -76,7 +76,8 @@ class Sweeps {
         dtype == DType::f64 ? (effort_.dense ? 1 << 13 : 1 << 9) : (effort_.dense ? 1 << 22 : 1 << 19);
     if (effort_.quick) count = dtype == DType::f64 ? 1 << 8 : 1 << 14;
     if (problem_->order > 1) count /= dtype == DType::f64 ? 4 : 16;
-    if (!single) count /= 4;
+    // Each input is swept in turn, so that several share what one would get.
+    if (!single) count /= 2 * static_cast<int64_t>(std::bit_ceil(floats_.size()));
     if (!effort_.shapes.empty()) {
       // A small shape makes for many calls, and a framework's are slow.
       const auto each =
