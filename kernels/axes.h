@@ -8,8 +8,8 @@
 
 namespace prim {
 
-inline constexpr int max_inputs = 3;
-inline constexpr int max_outputs = 2;
+inline constexpr int max_inputs = 4;
+inline constexpr int max_outputs = 3;
 inline constexpr int max_operands = max_inputs + max_outputs;
 
 // Elements are numbered in row-major order. There is always an axis, if only of size 1.

@@ -7,24 +7,28 @@ namespace prim::cuda {
 
 template <class To, class From>
 struct Conversion {
-  static constexpr int length = std::min(pack_length<To>, pack_length<From>);
+  static constexpr int pack = std::min(pack_length<To>, pack_length<From>);
   static constexpr int operands = 2;
 
-  PRIM_INLINE void operator()(const Place<length, operands>& place) const {
-    const auto from = place.template load<From>(0);
-    place.template store<To>(1, [&](int j) { return convert_element<To>(from[j]); });
+  static PRIM_INLINE int length() { return pack; }
+
+  PRIM_INLINE void operator()(const Place<operands>& place) const {
+    const auto from = place.template load<From, pack>(0);
+    place.template store<To, pack>(1, [&](int j) { return convert_element<To>(from[j]); });
   }
 };
 
 template <class Bits>
 struct Selection {
-  static constexpr int length = pack_length<Bits>;
+  static constexpr int pack = pack_length<Bits>;
   static constexpr int operands = 4;
 
-  PRIM_INLINE void operator()(const Place<length, operands>& place) const {
-    const auto condition = place.template load<uint8_t>(0);
-    const auto a = place.template load<Bits>(1), b = place.template load<Bits>(2);
-    place.template store<Bits>(3, [&](int j) { return condition[j] != 0 ? a[j] : b[j]; });
+  static PRIM_INLINE int length() { return pack; }
+
+  PRIM_INLINE void operator()(const Place<operands>& place) const {
+    const auto condition = place.template load<uint8_t, pack>(0);
+    const auto a = place.template load<Bits, pack>(1), b = place.template load<Bits, pack>(2);
+    place.template store<Bits, pack>(3, [&](int j) { return condition[j] != 0 ? a[j] : b[j]; });
   }
 };
 

@@ -15,6 +15,12 @@ PRIM_INLINE V sigmoid_slope(V x, double factor) {
   return times(decay, factor) / mul_add(e, e + 2, 1);
 }
 
+// What x * factor loses by rounding the factor and the product.
+template <class V>
+PRIM_INLINE V scaling_error(V x, double factor) {
+  return mul_add(x, factor - static_cast<typename V::Element>(factor), product_error(x, V(factor)));
+}
+
 struct Sigmoid : Fused<1> {
   static constexpr auto name = "sigmoid";
 
@@ -41,6 +47,66 @@ struct Tanh : Fused<1> {
   }
 };
 
+struct ScaledTanh : Fused<1> {
+  static constexpr auto name = "stanh";
+  double rate, height;
+  explicit ScaledTanh(const Attributes& attributes)
+      : rate(attributes.number("scale_a")), height(attributes.number("scale_b")) {}
+
+  template <class V>
+  PRIM_INLINE V value(V x) const {
+    return height * tanh(x * rate);
+  }
+  template <class V>
+  PRIM_INLINE V gradient(V x, V dy) const {
+    return dy * sigmoid_slope(x * (2 * rate), 4 * rate * height);
+  }
+};
+
+// Neither side cancels, and they share one division. Below 1 it is x t / (1 + t), where t = x^2 / (3 + x^2 /
+// (5 + ...)). From there on it is |x| - 1 + 2 / (e^2|x| + 1).
+struct Tanhshrink : Fused<1> {
+  static constexpr auto name = "tanhshrink";
+
+  template <class V>
+  PRIM_INLINE V value(V x) const {
+    const V a = abs(x), square = x * x;
+    constexpr int last = is_f32<V> ? 11 : 19;
+    V below = mul_add(square, 1.0 / last, last - 2), above = 1;  // t's denominator is below / above
+    PRIM_UNROLL
+    for (int odd = last - 4; odd >= 3; odd -= 2) {
+      const V next = mul_add(below, odd, square * above);
+      above = below;
+      below = next;
+    }
+    const V t = square * above;
+    const auto near = a < 1;
+    const V growth = value_of(scaled_exp(2 * at_most(a, V(20))));
+    const V part = select(near, a * t, V(2)) / select(near, below + t, growth + 1);
+    return copysign(select(near, part, a - 1 + part), x);
+  }
+  template <class V>
+  PRIM_INLINE V gradient(V x, V dy) const {
+    const V t = tanh(x);
+    return dy * t * t;
+  }
+};
+
+struct Softsign : Fused<1> {
+  static constexpr auto name = "softsign";
+
+  template <class V>
+  PRIM_INLINE V value(V x) const {
+    const V bounded = clamp(x, -0x1p60, 0x1p60);  // the result has rounded to 1
+    return bounded / (1 + abs(bounded));
+  }
+  template <class V>
+  PRIM_INLINE V gradient(V x, V dy) const {
+    const V root = 1 / (1 + abs(x));
+    return dy * root * root;
+  }
+};
+
 // softplus(x) - max(x, 0).
 template <class V>
 PRIM_INLINE V softplus_excess(V x) {
@@ -61,7 +127,7 @@ struct Softplus : Fused<1> {
   template <class V>
   PRIM_INLINE Scaled<V> decay_at(V x) const {
     const V z = x * beta;
-    const V lost = mul_add(x, beta - static_cast<typename V::Element>(beta), product_error(x, V(beta)));
+    const V lost = scaling_error(x, beta);
     // It is large or NaN only where the exponential has vanished.
     return scaled_exp(decay_argument(z), select(abs(lost) < 0x1p-10, select(z < 0, lost, -lost), V(0)));
   }
@@ -124,6 +190,6 @@ struct Mish : Fused<1> {
   }
 };
 
-using Logistic = List<Sigmoid, Tanh, Softplus, LogSigmoid, Mish>;
+using Logistic = List<Sigmoid, Tanh, ScaledTanh, Tanhshrink, Softsign, Softplus, LogSigmoid, Mish>;
 
 }  // namespace prim::ops

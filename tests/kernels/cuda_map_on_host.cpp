@@ -32,15 +32,12 @@ void check_formula(const Tensor& x) {
     const Op op = ops::with_attributes<Op>(usual_attributes());
     std::vector<std::vector<double>> results(Pass::outputs);
     for (const double value : x.values()) {
-      const cuda::Scalar<T> inputs[] = {value, value, value};
+      const cuda::Scalar<T> inputs[] = {value, value, value, value};
       const auto result = Pass::apply(op, inputs);
       if constexpr (IsComparison<Op>) {
         results[0].push_back(result.set);
-      } else if constexpr (Pass::outputs == 1) {
-        results[0].push_back(result.raw);
       } else {
-        results[0].push_back(result.first.raw);
-        results[1].push_back(result.second.raw);
+        for (int k = 0; k < Pass::outputs; ++k) results[k].push_back(ops::output(result, k).raw);
       }
     }
     compare_with_cpu(Op::name + std::string(backward ? "_backward" : ""), x, Pass::inputs,

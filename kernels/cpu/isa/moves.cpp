@@ -1,11 +1,9 @@
 // The loops that copy, convert and select.
-#include "prim/kernels/cpu/isa/lanes.h"
+#include "prim/kernels/cpu/isa/narrow.h"
 #include "prim/kernels/element.h"
 
 namespace prim::cpu::PRIM_ISA {
 namespace {
-
-using Floats = Lanes<float>;
 
 // Plain loops, which compilers vectorise. They go through integers, since they do not for copies of structs.
 template <class To, class From>
@@ -51,20 +49,14 @@ PRIM_INLINE void convert_granule(const BFloat16* from, float* to, bool stream) {
   widen_granule<hwy::bfloat16_t>(from, to, stream);
 }
 
-// BFloat16::narrow on whole vectors, twice as fast as what compilers make of it. Highway's own truncates.
 PRIM_INLINE void convert_granule(const float* from, BFloat16* to, bool stream) {
   narrow_granule(from, to, stream, [](Floats x) PRIM_LAMBDA {
-    const Floats::BitsTag tag;
-    const auto odd = hn::And(hn::ShiftRight<16>(x.bits()), hn::Set(tag, 1));
-    const Floats rounded = Floats::from_bits(hn::Add(hn::Add(x.bits(), hn::Set(tag, 0x7fff)), odd));
-    const Floats quiet = Floats::from_bits(hn::Or(x.bits(), hn::Set(tag, 0x400000)));
-    const auto upper = hn::ShiftRight<16>(select(x == x, rounded, quiet).bits());
+    const auto upper = hn::ShiftRight<16>(rounded_to_bf16(x));
     return hn::DemoteTo(NarrowTag(), hn::BitCast(hn::RebindToSigned<Floats::Tag>(), upper));
   });
 }
 
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
-// Highway converts f16 with F16C here. Its emulation elsewhere truncates.
+#ifdef PRIM_CONVERTS_F16
 PRIM_INLINE void convert_granule(const Half* from, float* to, bool stream) {
   widen_granule<hwy::float16_t>(from, to, stream);
 }
