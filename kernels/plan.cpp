@@ -3,34 +3,10 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "prim/ir/error.h"
+#include "prim/kernels/operands.h"
 
 namespace prim {
 namespace {
-
-void expect_operands(std::string_view op, const KernelCall& call, size_t inputs, size_t outputs) {
-  if (call.inputs.size() != inputs || call.outputs.size() != outputs) {
-    fail("{}: the kernel takes {} inputs and {} outputs, but was given {} and {}", op, inputs, outputs,
-         call.inputs.size(), call.outputs.size());
-  }
-}
-
-void expect_float(std::string_view op, const Tensor& tensor) {
-  if (!is_float(tensor.dtype)) fail("{}: the kernel takes a float type, not {}", op, name_of(tensor.dtype));
-}
-
-void expect_type(std::string_view op, const Tensor& tensor, DType dtype, const Extents& sizes) {
-  if (tensor.dtype != dtype || tensor.sizes != sizes) {
-    fail("{}: an operand is {} {}, but must be {} {}", op, name_of(tensor.dtype), to_string(tensor.sizes),
-         name_of(dtype), to_string(sizes));
-  }
-}
-
-Axes::Axis axis_of(std::span<const Tensor* const> operands, size_t axis) {
-  Axes::Axis result{operands[0]->sizes[axis], {}};
-  for (size_t k = 0; k < operands.size(); ++k) result.strides[k] = operands[k]->strides[axis];
-  return result;
-}
 
 MapPlan plan_map(const KernelCall& call) {
   MapPlan plan;
@@ -93,32 +69,6 @@ MapPlan plan_convert(const KernelCall& call) {
   expect_operands("convert", call, 1, 1);
   expect_type("convert", call.outputs[0], call.outputs[0].dtype, call.inputs[0].sizes);
   return plan_map(call);
-}
-
-RowPlan plan_rows(std::string_view op, const KernelCall& call, int64_t axis, int parameters, bool backward) {
-  expect_operands(op, call, 1 + parameters + (backward ? 1 : 0), backward ? 1 + parameters : 1);
-  const Tensor& x = call.inputs[0];
-  expect_float(op, x);
-  RowPlan plan{.operands = {&x, &call.outputs[0], backward ? &call.inputs.back() : nullptr},
-               .parameters = call.inputs.subspan(1, parameters),
-               .parameter_gradients = call.outputs.subspan(1),
-               .rows = Axes(),
-               .along = {1, {}}};
-  const std::span<const Tensor* const> operands(plan.operands, backward ? 3 : 2);
-  for (const Tensor* operand : operands) expect_type(op, *operand, x.dtype, x.sizes);
-
-  // A scalar is one row of one element.
-  const size_t along = normalise_axis(axis, std::max<size_t>(x.sizes.size(), 1), op);
-  for (size_t i = 0; i < x.sizes.size(); ++i) {
-    if (i == along) {
-      plan.along = axis_of(operands, i);
-    } else {
-      plan.rows.append(axis_of(operands, i));
-    }
-  }
-  for (const Tensor& vector : plan.parameters) expect_type(op, vector, x.dtype, {plan.along.size});
-  for (const Tensor& vector : plan.parameter_gradients) expect_type(op, vector, x.dtype, {plan.along.size});
-  return plan;
 }
 
 ReducePlan plan_reduce(Reduction reduction, const KernelCall& call) {

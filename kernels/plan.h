@@ -20,17 +20,6 @@ MapPlan plan_formula(std::string_view op, const KernelCall& call, int inputs, in
 MapPlan plan_where(const KernelCall& call);
 MapPlan plan_convert(const KernelCall& call);
 
-struct RowPlan {
-  enum Operand { x, result, dy, operand_count };  // the result is x's gradient in a backward pass
-
-  const Tensor* operands[operand_count];  // dy is null in a forward pass
-  std::span<const Tensor> parameters, parameter_gradients;
-  Axes rows;
-  Axes::Axis along;
-};
-
-RowPlan plan_rows(std::string_view op, const KernelCall& call, int64_t axis, int parameters, bool backward);
-
 enum class Reduction : uint8_t { sum, amax };
 
 // Which axes fall in which group depends on the shape alone.

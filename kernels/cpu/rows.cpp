@@ -4,6 +4,7 @@
 #include <cstring>
 #include <memory>
 #include <utility>
+#include <vector>
 
 #include "prim/kernels/cpu/dispatch.h"
 #include "prim/kernels/cpu/drivers.h"
@@ -50,10 +51,21 @@ class Scratch {
   std::byte* next_;
 };
 
-Axes axes_of_vector(const Tensor& vector) {
-  Axes axes;
-  axes.append({vector.sizes[0], {vector.strides[0]}});
-  return axes;
+void check_labels(const RowPlan& plan) {
+  const Tensor& labels = *plan.operands[RowPlan::label];
+  for_each_offset(labels.sizes, labels.strides, [&](int64_t offset) {
+    const int64_t label = static_cast<const int64_t*>(labels.data)[offset];
+    if (is_stray_label(label, plan.along.count, plan.ignored_label)) refuse_label(plan, label);
+  });
+}
+
+// A granule of what stands for parameter k if it is not given.
+template <class T>
+const void* absent_parameter(int k) {
+  static const std::vector<T> granules[] = {
+      std::vector<T>(granule, static_cast<T>(ops::absent_parameter(0))),
+      std::vector<T>(granule, static_cast<T>(ops::absent_parameter(1)))};
+  return granules[k].data();
 }
 
 class RowRunner {
@@ -62,23 +74,29 @@ class RowRunner {
       : plan_(plan),
         compute_(compute_type(plan.operands[RowPlan::x]->dtype)),
         size_(static_cast<int64_t>(size_of(compute_))),
-        length_(plan.along.size),
-        operand_count_(plan.operands[RowPlan::dy] != nullptr ? 3 : 2),
+        length_(plan.along.count),
         loop_(loops.rows[compute_ == DType::f64 ? 1 : 0]),
         elements_(plan.rows),
-        common_{.op = op, .length = length_} {
-    elements_.append(plan.along);
+        common_{.op = op, .length = length_, .ignored_label = plan.ignored_label} {
+    for (int axis = 0; axis < plan.along.rank; ++axis) elements_.append(plan.along.axes[axis]);
+    const int64_t room = std::max<int64_t>(length_, 1);
     int64_t staged_rows = 0;
-    for (int k = 0; k < operand_count_; ++k) {
-      operands_[k] = Sequence(*plan.operands[k], elements_, k, true);
-      const bool consecutive = length_ == 1 || plan.along.strides[k] == 1;
-      direct_[k] = consecutive && !operands_[k].widens();
+    for (int k = 0; k < RowPlan::operand_count; ++k) {
+      if (plan.operands[k] == nullptr) continue;
+      const Tensor& tensor = *plan.operands[k];
+      operands_[k] = Sequence(tensor, plan.per_row[k] ? plan.rows : elements_, k, true);
+      const bool consecutive = plan.per_row[k] || length_ == 1 || plan.along.inner().strides[k] == 1;
+      const bool dense = consecutive && (plan.per_row[k] || plan.along.rank == 1 ||
+                                         Sequence(tensor, plan.along, k, false).is_dense(0, length_));
+      if (width(k) == 0 || (dense && !operands_[k].widens())) continue;
+      staged_[k] = true;
       // Rows that run across memory are fetched a cache line's worth at a time, unless they are vast.
-      const int64_t least = consecutive ? 1 : std::clamp<int64_t>((int64_t{1} << 22) / length_, 1, 16);
-      if (!direct_[k]) staged_rows = std::max({staged_rows, 2048 / length_, least});
+      const int64_t least = consecutive ? 1 : std::clamp<int64_t>((int64_t{1} << 22) / room, 1, 16);
+      staged_rows = std::max({staged_rows, 2048 / room, least});
     }
     staged_rows_ = std::min(staged_rows, plan.rows.count);
-    stream_ = worth_streaming(elements_.count, operands_[RowPlan::result].stored_size());
+    stream_ = !plan.per_row[RowPlan::result] &&
+              worth_streaming(elements_.count, operands_[RowPlan::result].stored_size());
   }
 
   void run() {
@@ -89,12 +107,21 @@ class RowRunner {
         sum_count == 0
             ? rows
             : std::clamp<int64_t>(std::min(rows / 16, elements_.count / (2 * elements_per_thread)), 1, 64);
-    const int64_t vector_bytes = Scratch::room(length_, size_), group_bytes = sum_count * vector_bytes;
-    Scratch scratch(Scratch::whole_call, 2 * Scratch::stage_room(length_, size_) + groups * group_bytes);
-    const Stage stages[] = {scratch.take_stage(length_, size_), scratch.take_stage(length_, size_)};
+    // A loop adds up all the sums that its op has, or none.
+    const int64_t vector_bytes = Scratch::room(length_, size_);
+    const int64_t group_bytes = (sum_count == 0 ? 0 : plan_.most_parameters) * vector_bytes;
+    const int64_t staged = plan_.parameters.empty() ? 0 : length_;
+    Scratch scratch(Scratch::whole_call, 2 * Scratch::stage_room(staged, size_) + groups * group_bytes);
+    const Stage stages[] = {scratch.take_stage(staged, size_), scratch.take_stage(staged, size_)};
     std::byte* sums = scratch.take(groups * group_bytes);
-    for (size_t k = 0; k < plan_.parameters.size(); ++k) {
-      const Axes axes = axes_of_vector(plan_.parameters[k]);
+    for (int k = 0; k < plan_.most_parameters; ++k) {
+      if (k >= std::ssize(plan_.parameters)) {
+        common_.parameters[k] =
+            compute_ == DType::f64 ? absent_parameter<double>(k) : absent_parameter<float>(k);
+        continue;
+      }
+      const Axes axes = axes_of_parameter(plan_.parameters[k]);
+      common_.index_masks[k] = -1;
       common_.parameters[k] = Sequence(plan_.parameters[k], axes, 0, true).read(0, length_, stages[k]);
     }
 
@@ -103,7 +130,8 @@ class RowRunner {
       for (int64_t group = first; group < last; ++group) {
         Rows work = common_;
         std::memset(sums + group * group_bytes, 0, group_bytes);
-        for (int64_t k = 0; k < sum_count; ++k) work.sums[k] = sums + group * group_bytes + k * vector_bytes;
+        for (int k = 0; k < plan_.most_parameters; ++k)
+          work.sums[k] = sums + group * group_bytes + k * vector_bytes;
         run_rows(rows * group / groups, rows * (group + 1) / groups, work);
       }
     });
@@ -113,37 +141,42 @@ class RowRunner {
     for (int64_t group = 1; group < groups; ++group)
       add(sums, sums + group * group_bytes, group_bytes / size_);
     for (int64_t k = 0; k < sum_count; ++k) {
-      const Axes axes = axes_of_vector(plan_.parameter_gradients[k]);
+      const Axes axes = axes_of_parameter(plan_.parameter_gradients[k]);
       Sequence(plan_.parameter_gradients[k], axes, 0, true)
           .write(0, length_, sums + k * vector_bytes, stages[0].stored);
     }
   }
 
  private:
+  // How many of an operand's elements go with each row.
+  int64_t width(int k) const { return plan_.per_row[k] ? 1 : length_; }
+
   void run_rows(int64_t first, int64_t last, Rows work) const {
-    const int64_t staged = staged_rows_ * length_;
-    Scratch scratch(Scratch::one_thread,
-                    Scratch::room(length_, size_) + operand_count_ * Scratch::stage_room(staged, size_));
+    const auto staged = [&](int k) { return staged_[k] ? staged_rows_ * width(k) : 0; };
+    int64_t bytes = Scratch::room(length_, size_);
+    for (int k = 0; k < RowPlan::operand_count; ++k) bytes += Scratch::stage_room(staged(k), size_);
+    Scratch scratch(Scratch::one_thread, bytes);
     work.kept = scratch.take(Scratch::room(length_, size_));
-    work.stream = stream_ && direct_[RowPlan::result];
+    work.stream = stream_ && !staged_[RowPlan::result];
     Stage stages[RowPlan::operand_count];
-    for (int k = 0; k < operand_count_; ++k) stages[k] = scratch.take_stage(staged, size_);
+    for (int k = 0; k < RowPlan::operand_count; ++k) stages[k] = scratch.take_stage(staged(k), size_);
 
     const Axes::Axis& across = plan_.rows.inner();
     for (; first < last; first += work.count) {
       work.count = std::min(last - first, across.size - first % across.size);
       if (staged_rows_ > 0) work.count = std::min(work.count, staged_rows_);
-      const int64_t start = first * length_, count = work.count * length_;
-      for (int k = 0; k < operand_count_; ++k) {
-        work.pitches[k] = direct_[k] ? across.strides[k] : length_;
-        work.operands[k] = direct_[k]             ? operands_[k].address(start)
-                           : k == RowPlan::result ? stages[k].values
-                                                  : operands_[k].read(start, count, stages[k]);
+      for (int k = 0; k < RowPlan::operand_count; ++k) {
+        if (plan_.operands[k] == nullptr) continue;
+        work.pitches[k] = staged_[k] ? width(k) : across.strides[k];
+        work.operands[k] = !staged_[k] ? plan_.operands[k]->address(plan_.rows.offset(first, k))
+                           : k == RowPlan::result
+                               ? stages[k].values
+                               : operands_[k].read(first * width(k), work.count * width(k), stages[k]);
       }
       loop_(work);
-      if (constexpr int k = RowPlan::result; !direct_[k]) {
-        operands_[k].write(start, count, stages[k].values, stages[k].stored, stream_);
-      }
+      if (constexpr int k = RowPlan::result; staged_[k])
+        operands_[k].write(first * width(k), work.count * width(k), stages[k].values, stages[k].stored,
+                           stream_);
     }
     if (stream_) finish_streaming();
   }
@@ -151,12 +184,11 @@ class RowRunner {
   const RowPlan& plan_;
   DType compute_;
   int64_t size_, length_;
-  int operand_count_;
   Loop<Rows> loop_;
   Axes elements_;  // row after row
   Rows common_;
   Sequence operands_[RowPlan::operand_count];
-  bool direct_[RowPlan::operand_count] = {};
+  bool staged_[RowPlan::operand_count] = {};
   int64_t staged_rows_;
   bool stream_;
 };
@@ -164,7 +196,8 @@ class RowRunner {
 }  // namespace
 
 void run(const RowPlan& plan, const OpLoops& loops, const void* op) {
-  if (plan.along.size > 0) RowRunner(plan, loops, op).run();
+  if (plan.operands[RowPlan::label] != nullptr) check_labels(plan);
+  if (plan.along.count > 0 || plan.per_row[RowPlan::result]) RowRunner(plan, loops, op).run();
 }
 
 }  // namespace prim::cpu

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 #include "prim/kernels/cpu/dispatch.h"
 #include "prim/kernels/element.h"
@@ -26,6 +27,31 @@ struct Patch {
   int64_t rows, columns, row_stride, column_stride;
 };
 
+// Transposes a square of elements whose side is one 16-byte vector. Pitches count bytes.
+template <int64_t size>
+PRIM_INLINE void transpose_square(const std::byte* from, int64_t from_pitch, std::byte* to,
+                                  int64_t to_pitch) {
+  constexpr int side = 16 / size;
+  using Vector [[gnu::vector_size(16)]] = BitsOfSize<size>;
+  Vector lines[side], zipped[side];
+  const auto zip = [&]<int... lanes>(int i, std::integer_sequence<int, lanes...>) PRIM_LAMBDA {
+    const Vector a = lines[i], b = lines[i + side / 2];
+    zipped[2 * i] = Vector{(lanes % 2 == 0 ? a : b)[lanes / 2]...};
+    zipped[2 * i + 1] = Vector{(lanes % 2 == 0 ? a : b)[(side + lanes) / 2]...};
+  };
+  PRIM_UNROLL
+  for (int i = 0; i < side; ++i) std::memcpy(&lines[i], from + i * from_pitch, 16);
+  PRIM_UNROLL
+  for (int round = 1; round < side; round *= 2) {
+    PRIM_UNROLL
+    for (int i = 0; i < side / 2; ++i) zip(i, std::make_integer_sequence<int, side>());
+    PRIM_UNROLL
+    for (int i = 0; i < side; ++i) lines[i] = zipped[i];
+  }
+  PRIM_UNROLL
+  for (int i = 0; i < side; ++i) std::memcpy(to + i * to_pitch, &lines[i], 16);
+}
+
 // Between a patch and its row-major copy. The inner loop follows the patch's memory where that is worth it.
 template <bool gather, int64_t size>
 void transfer_patch(Patch patch, std::byte* strided, std::byte* dense) {
@@ -45,7 +71,20 @@ void transfer_patch(Patch patch, std::byte* strided, std::byte* dense) {
       for (int64_t j = 0; j < strip; ++j) {
         __builtin_prefetch(strided + (column + 4 * strip + j) * patch.column_stride * size);
       }
-      for (int64_t row = 0; row < patch.rows; ++row) {
+      int64_t row = 0;
+      if constexpr (constexpr int64_t side = 16 / size; side <= strip) {
+        const int64_t far_pitch = patch.column_stride * size, near_pitch = patch.columns * size;
+        for (; patch.row_stride == 1 && row + side <= patch.rows; row += side) {
+          PRIM_UNROLL
+          for (int64_t j = column; j < column + strip; j += side) {
+            std::byte *far = strided + row * size + j * far_pitch,
+                      *near = dense + row * near_pitch + j * size;
+            gather ? transpose_square<size>(far, far_pitch, near, near_pitch)
+                   : transpose_square<size>(near, near_pitch, far, far_pitch);
+          }
+        }
+      }
+      for (; row < patch.rows; ++row) {
         PRIM_UNROLL
         for (int64_t j = 0; j < strip; ++j) move(row, column + j, 1);
       }

@@ -1,4 +1,4 @@
-// Fused layer_norm and rms_norm.
+// Fused layer_norm, rms_norm and l2_normalize.
 #pragma once
 
 #include <cmath>
@@ -6,6 +6,23 @@
 #include "prim/kernels/ops/row_op.h"
 
 namespace prim::ops {
+
+// A sum of squares from here up cannot have been harmed by underflow.
+template <class V>
+inline constexpr double least_trusted = FormatOf<V>::smallest_normal / FormatOf<V>::epsilon;
+
+template <class V>
+PRIM_INLINE bool is_in_range(V squares) {
+  return !any(!((squares >= least_trusted<V>)&(squares < infinity)));
+}
+
+// The power of 2 that brings the row's largest magnitude, or `least` if that is more, near 1.
+template <class Row, class V = typename Row::Lane>
+PRIM_INLINE V unit_for(Row& row, double least) {
+  using F = FormatOf<V>;
+  const V largest = at_least(row.max([](auto at) PRIM_LAMBDA { return abs(at.x); }), V(least));
+  return power_of_two(-clamp(split(largest).exponent, 1 - F::bias, F::bias - 1));
+}
 
 // Takes a row to unit variance, and to zero mean if `centred`.
 template <class V, bool centred>
@@ -40,9 +57,9 @@ struct Standardiser {
 };
 
 template <bool centred>
-struct Norm : RowOp<centred ? 2 : 1> {
+struct Norm : RowOp {
   static constexpr auto name = centred ? "layer_norm" : "rms_norm";
-  static constexpr int64_t axis = -1;
+  static constexpr RowForm form{.parameters = centred ? 2 : 1};
   double eps, root_eps;
   explicit Norm(const Attributes& attributes) : eps(attributes.number("eps")), root_eps(std::sqrt(eps)) {}
 
@@ -77,16 +94,13 @@ struct Norm : RowOp<centred ? 2 : 1> {
  private:
   template <class Row, class V = typename Row::Lane>
   PRIM_INLINE Standardiser<V, centred> standardise(Row& row) const {
-    using F = FormatOf<V>;
-    constexpr double least_trusted = F::smallest_normal / F::epsilon;  // above it, underflow cannot matter
     Standardiser<V, centred> standard;
     V spread = standard.measure(row) + eps;
-    if (any(!((spread >= least_trusted) & (spread < infinity)))) {
-      const V largest = at_least(row.max([](auto at) PRIM_LAMBDA { return abs(at.x); }), V(root_eps));
-      standard.unit = power_of_two(-clamp(split(largest).exponent, 1 - F::bias, F::bias - 1));
+    if (!is_in_range(spread)) {
+      standard.unit = unit_for(row, root_eps);
       const V root = standard.unit * root_eps;
       spread = standard.measure(row) + root * root;
-      if (any(spread < least_trusted)) {
+      if (any(spread < least_trusted<V>)) {
         // Only a constant row is still this flat. Its deviation is eps's alone, which the unit would lose.
         const V constant = (standard.mean + standard.mean_error) / standard.unit;
         return {1, constant, 0, 1 / V(root_eps)};
@@ -97,6 +111,47 @@ struct Norm : RowOp<centred ? 2 : 1> {
   }
 };
 
-using Norms = List<Norm<true>, Norm<false>>;
+struct L2Normalize : RowOp {
+  static constexpr auto name = "l2_normalize";
+  static constexpr RowForm form{.along_dim = true};
+  double eps;
+  explicit L2Normalize(const Attributes& attributes) : eps(attributes.number("eps")) {}
+
+  template <class Row>
+  PRIM_INLINE void forward(Row& row) const {
+    const auto y = measure(row).scaling;
+    row.write([&](auto at) PRIM_LAMBDA { return y(at.x); });
+  }
+
+  // dx = (dy - y sum(dy y)) / length, or dy / eps for a row that is shorter than eps.
+  template <class Row, class V = typename Row::Lane>
+  PRIM_INLINE void backward(Row& row) const {
+    const Measure<V> measured = measure(row);
+    const auto y = measured.scaling;
+    const V along = measured.is_short ? V(0) : row.sum([&](auto at) PRIM_LAMBDA { return at.dy * y(at.x); });
+    row.write([&](auto at) PRIM_LAMBDA { return y.over_deviation(mul_add(y(at.x), -along, at.dy)); });
+  }
+
+ private:
+  template <class V>
+  struct Measure {
+    Standardiser<V, false> scaling;
+    bool is_short;
+  };
+
+  template <class Row, class V = typename Row::Lane>
+  PRIM_INLINE Measure<V> measure(Row& row) const {
+    V unit = 1;
+    V squares = row.sum([](auto at) PRIM_LAMBDA { return at.x * at.x; });
+    if (!is_in_range(squares)) {
+      unit = unit_for(row, eps);
+      squares = row.sum([&](auto at) PRIM_LAMBDA { return at.x * unit * (at.x * unit); });
+    }
+    const V length = sqrt(squares), least = unit * eps;
+    return {{unit, 0, 0, 1 / at_least(length, least)}, any(length < least)};
+  }
+};
+
+using Norms = List<Norm<true>, Norm<false>, L2Normalize>;
 
 }  // namespace prim::ops

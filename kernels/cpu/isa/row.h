@@ -5,10 +5,11 @@
 
 namespace prim::cpu::PRIM_ISA {
 
-template <class T, int parameters, bool backward>
+template <class T, class Op, bool backward>
 class Row {
  public:
   using Lane = Lanes<T>;
+  using Element = ops::RowElement<Lane>;
 
   PRIM_INLINE Row(const Rows& rows, int64_t index)
       : rows_(rows),
@@ -17,11 +18,22 @@ class Row {
         result_(operand(RowPlan::result, index)),
         rest_(rows.length % width),
         whole_(rows.length - rest_) {
+    if (Op::form.labelled)
+      label_ =
+          static_cast<const int64_t*>(rows.operands[RowPlan::label])[index * rows.pitches[RowPlan::label]];
+    if (backward && reduces) row_dy_ = hn::Set(typename Lane::Tag(), *dy_);
     if (rest_ > 0)
       tail_ = load(whole_, [&](const T* from) PRIM_LAMBDA { return Lane::load_first(from, rest_); });
   }
 
   PRIM_INLINE Lane length() const { return static_cast<double>(rows_.length); }
+
+  PRIM_INLINE bool is_ignored() const { return label_ == rows_.ignored_label; }
+  PRIM_INLINE Lane labelled_x() const { return hn::Set(typename Lane::Tag(), x_[label_]); }
+  PRIM_INLINE Mask<T> is_labelled(Element element) const {
+    const typename Lane::Tag tag;
+    return Lane(hn::Iota(tag, 0)) == Lane(hn::Set(tag, static_cast<T>(label_ - element.index)));
+  }
 
   template <class F>
   PRIM_INLINE auto sum(F f) {
@@ -55,6 +67,7 @@ class Row {
 
   template <class F>
   PRIM_INLINE void accumulate(F f) const {
+    if (rows_.sums[0] == nullptr) return;
     const auto add = [&](Element element) PRIM_LAMBDA {
       const auto terms = f(element);
       if constexpr (parameters == 1) {
@@ -78,8 +91,11 @@ class Row {
     if (rest_ > 0) f(tail_).store_first(result_ + whole_, rest_);
   }
 
+  PRIM_INLINE void write_one(Lane result) const { *result_ = hn::GetLane(result.raw); }
+
  private:
-  using Element = ops::RowElement<Lane>;
+  static constexpr int parameters = Op::form.parameters;
+  static constexpr bool reduces = Op::form.reduces;
   static constexpr int64_t width = Lane::width;
 
   PRIM_INLINE T* operand(int k, int64_t row) const {
@@ -88,9 +104,11 @@ class Row {
 
   template <class Load>
   PRIM_INLINE Element load(int64_t index, Load from) const {
-    return {from(x_ + index), backward ? from(dy_ + index) : Lane(0),
-            parameters > 0 ? from(static_cast<const T*>(rows_.parameters[0]) + index) : Lane(0),
-            parameters > 1 && !backward ? from(static_cast<const T*>(rows_.parameters[1]) + index) : Lane(0),
+    const auto parameter = [&](int k) PRIM_LAMBDA {
+      return from(static_cast<const T*>(rows_.parameters[k]) + (index & rows_.index_masks[k]));
+    };
+    return {from(x_ + index), backward && !reduces ? from(dy_ + index) : row_dy_,
+            parameters > 0 ? parameter(0) : Lane(0), parameters > 1 && !backward ? parameter(1) : Lane(0),
             index};
   }
 
@@ -102,7 +120,7 @@ class Row {
   PRIM_INLINE void fetch_ahead(int64_t index) const {
     if (passes_ != 1) return;
     __builtin_prefetch(x_ + rows_.pitches[RowPlan::x] + index);
-    if (backward) __builtin_prefetch(dy_ + rows_.pitches[RowPlan::dy] + index);
+    if (backward && !reduces) __builtin_prefetch(dy_ + rows_.pitches[RowPlan::dy] + index);
   }
 
   PRIM_INLINE void add_to_sum(int k, int64_t index, Lane term) const {
@@ -148,6 +166,8 @@ class Row {
   const T* dy_;
   T* result_;
   int64_t rest_, whole_;
+  int64_t label_ = 0;
+  Lane row_dy_ = 0;
   int passes_ = 0;
   Element tail_{0, 0, 0, 0, 0};
 };
@@ -158,7 +178,7 @@ void loop_over_rows(const Rows& work) {
   const Rows rows = work;
   const Op op = *static_cast<const Op*>(rows.op);
   for (int64_t index = 0; index < rows.count; ++index) {
-    Row<T, Op::parameters, backward> row(rows, index);
+    Row<T, Op, backward> row(rows, index);
     ops::apply_to_row<backward>(op, row);
   }
 }
