@@ -4,6 +4,16 @@
 #include "prim/vjp/reverse.h"
 
 namespace prim {
+namespace {
+
+// A rowwise op's labels come last among its inputs, and have no gradient.
+template <class T>
+std::vector<T> without_labels(const Op& op, std::vector<T> by_input) {
+  while (op.form == Form::rowwise && op.input(by_input.size() - 1).dtype) by_input.pop_back();
+  return by_input;
+}
+
+}  // namespace
 
 std::string backward_name(const Op& op) { return op.name + "_backward"; }
 
@@ -17,14 +27,22 @@ void declare_backward(Catalogue& catalogue, std::string_view op) {
               .attributes = forward.attributes,
               .listed = false};
   backward.inputs.push_back({"dy"});
-  backward.infer = [](const Instance& node) {
-    return std::vector<TensorType>(node.operands.begin(), node.operands.end() - 1);
+  // The op is looked up when these run, so that a copy of the catalogue sees its own edits.
+  backward.infer = [name = forward.name](const Instance& node) {
+    const Op& op = node.catalogue.at(name);
+    const auto inputs = node.operands.first(node.operands.size() - 1);
+    if (op.infer) {
+      const TensorType result = result_types({node.catalogue, op, inputs, node.attributes, {}})[0];
+      if (node.operands.back() != result)
+        fail("{}: dy is {}, but must be {}", node.op.name, to_string(node.operands.back()),
+             to_string(result));
+    }
+    return without_labels(op, std::vector(inputs.begin(), inputs.end()));
   };
-  // The op is looked up when the rule runs, so that a copy of the catalogue sees its own edits.
   backward.rule = [name = forward.name](const Values& values, const Attributes& attributes) {
     const Values operands(values.begin(), values.end() - 1);
     const Op& op = values[0].builder().catalogue().at(name);
-    return or_zeros(composite_vjp(op, operands, {values.back()}, attributes), operands);
+    return without_labels(op, or_zeros(composite_vjp(op, operands, {values.back()}, attributes), operands));
   };
   catalogue.add(std::move(backward));
 }
@@ -56,7 +74,8 @@ const Catalogue& builtin_catalogue() {
     define_network_vjps(ops);
 
     for (const Op* op : ops.listed()) {
-      if (!op->is_primitive() && op->form != Form::general && !op->infer) declare_backward(ops, op->name);
+      if (op->form == Form::rowwise || (!op->is_primitive() && op->form == Form::elementwise && !op->infer))
+        declare_backward(ops, op->name);
     }
     return ops;
   }();

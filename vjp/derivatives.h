@@ -18,8 +18,9 @@ void define_row_vjps(Catalogue& ops);
 void define_array_vjps(Catalogue& ops);
 void define_network_vjps(Catalogue& ops);
 
-// Adds the composite `OP_backward`: (inputs..., cotangent) -> one gradient per input. Reverse mode emits it
-// for the op, so a target that has a fused backward kernel can keep it. Its rule is the op's VJP.
+// Adds the composite `OP_backward`: (the inputs given..., cotangent) -> a gradient for each but a label.
+// Reverse mode emits it for the op, so a target that has a fused backward kernel can keep it. Its rule is the
+// op's VJP.
 void declare_backward(Catalogue& catalogue, std::string_view op);
 
 std::string backward_name(const Op& op);

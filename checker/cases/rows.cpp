@@ -1,5 +1,6 @@
 // The cases of an op that works along rows.
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "prim/checker/cases/hard_rows.h"
@@ -28,6 +29,31 @@ int64_t reference_budget(const Problem& problem) {
   return (problem.dtype == DType::f64 ? 1 << 11 : 1 << 15) / (problem.order > 1 ? 32 : 1);
 }
 
+// The op's input that is an index into each row, if it has one.
+std::optional<size_t> label_port(const Op& op) {
+  const auto found = std::ranges::find(op.inputs, std::optional(DType::i64), &Input::dtype);
+  return found == op.inputs.end() ? std::nullopt : std::optional<size_t>(found - op.inputs.begin());
+}
+
+// Labels go to a row's last element, to its largest and to its first, and some rows are ignored. The rest are
+// random, so some name an element that is masked.
+Tensor labels_for(const Problem& problem, const Tensor& x, size_t port, const Extents& sizes,
+                  Random& random) {
+  const std::vector<double> values = x.values();
+  const int64_t columns = x.sizes.back();
+  const auto* ignored = std::get_if<int64_t>(problem.attributes.find("ignore_index"));
+  const int64_t turn = random.below(7);
+  return generate(problem.inputs[port], sizes, [&](int64_t row) {
+    const auto first = values.begin() + row * columns;
+    const int64_t any = random.below(columns);
+    const int64_t largest = std::max_element(first, first + columns) - first;
+    const std::array<int64_t, 7> labels{
+        columns - 1, largest, ignored != nullptr && element_count(sizes) > 2 ? *ignored : any, any, 0,
+        any,         any};
+    return static_cast<double>(labels[(row + turn) % 7]);
+  });
+}
+
 Case make_rows(const Problem& problem, const Recipe& recipe, const Extents& shape, Random& random) {
   const size_t axis = row_axis(problem.op, problem.attributes, shape.size());
   const int64_t columns = shape[axis];
@@ -54,6 +80,8 @@ Case make_rows(const Problem& problem, const Recipe& recipe, const Extents& shap
     shape_rows(values, row_major_strides(base)[axis], columns, *recipe.kind, recipe.first_variety, random);
     made.inputs[0] = Tensor::of(problem.dtype, base, values);
   }
+  if (const auto port = label_port(problem.op))
+    made.inputs[*port] = labels_for(problem, made.inputs[0], *port, made.inputs[*port].sizes, random);
   for (size_t port = 1; port < made.inputs.size(); ++port) {
     const Port& about = problem.inputs[port];
     if (about.level > 0 ? recipe.unit_cotangents : !recipe.weights.empty() && about.per_column) {
@@ -77,6 +105,11 @@ class RowCases {
       : op_(op), attributes_(attributes), source_(source), effort_(effort) {}
 
   std::vector<Job> all() && {
+    if (const auto* sizes = std::get_if<std::vector<int64_t>>(attributes_.find("normalized_shape"));
+        sizes != nullptr && !sizes->empty())
+      fail(
+          "{}: the checker's rows lie along the last axis and have many lengths, so give no normalized_shape",
+          op_.name);
     for (const Extents& shape : effort_.shapes) add_given(shape);
     if (effort_.shapes.empty()) {
       problem_ = problem_at(shape_of(1, 1));
@@ -97,6 +130,9 @@ class RowCases {
   // The shape of least rank that has the op's axis.
   Extents shape_of(int64_t rows, int64_t columns) const {
     const auto* dim = std::get_if<int64_t>(attributes_.find("dim"));
+    if (const auto* list = std::get_if<std::vector<int64_t>>(attributes_.find("dim"));
+        list != nullptr && !list->empty())
+      dim = list->data();
     const int64_t needed =
         dim == nullptr ? 1 : std::clamp<int64_t>(*dim < 0 ? -(*dim + 1) : *dim, 1, max_rank - 1);
     Extents shape = Extents::filled(needed + 1, 1);
@@ -107,6 +143,7 @@ class RowCases {
   }
 
   void add(Probe probe, const Extents& shape, Recipe recipe) {
+    if (label_port(op_) && shape.back() == 0) return;  // there is nothing for a label to name
     const auto make = [recipe = std::move(recipe), problem = problem_](const Extents& at, Random& random,
                                                                        int64_t) {
       return make_rows(*problem, recipe, at, random);

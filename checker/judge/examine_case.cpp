@@ -5,6 +5,7 @@
 #include "prim/checker/judge/bias.h"
 #include "prim/checker/judge/recorder.h"
 #include "prim/checker/judge/ties.h"
+#include "prim/checker/row_places.h"
 
 namespace prim {
 namespace {
@@ -182,7 +183,7 @@ class CaseExaminer {
     all_zero_ = all_zero_ && ruling.exact == 0;
     const bool exact_by_nature = problem_.excerpt && ruling.allowed == 0;
     if (!exact_by_nature && !(ruling.allowed < coarsest_useful_resolution * std::abs(ruling.exact))) return;
-    decisive_ = decisive_ || problem_.form != Form::rowwise ||
+    decisive_ = decisive_ || problem_.form != Form::rowwise || reduces_rows(problem_) ||
                 !(std::abs(ruling.exact - assessment_.input(0, index)) <= ruling.allowed);
   }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "prim/checker/row_places.h"
+
 namespace prim {
 
 bool blames_values(const Witness& witness, Symptom symptom) {
@@ -17,13 +19,14 @@ std::vector<Tensor> row_of(const Witness& witness) {
   std::vector<Tensor> inputs = witness.element->inputs;
   Extents shape = inputs[0].sizes;
   if (long_axis(problem, shape) + 1 != shape.size()) return {};
-  const int64_t columns = shape.back();
+  const int64_t place = witness.element->index / (reduces_rows(problem) ? 1 : shape.back());
   std::fill(shape.begin(), shape.end() - 1, 1);
+  const std::vector<Extents> sizes = problem.input_sizes(input_shapes(problem.op, problem.attributes, shape));
   for (size_t port = 0; port < inputs.size(); ++port) {
     if (problem.inputs[port].per_column) continue;
-    const Tensor row = Tensor::view(inputs[port].address(witness.element->index / columns * columns),
-                                    inputs[port].dtype, shape);
-    inputs[port] = Tensor::of(row.dtype, shape, row.values());
+    const Tensor row = Tensor::view(inputs[port].address(place * element_count(sizes[port])),
+                                    inputs[port].dtype, sizes[port]);
+    inputs[port] = Tensor::of(row.dtype, row.sizes, row.values());
   }
   return inputs;
 }

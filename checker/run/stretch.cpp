@@ -69,7 +69,8 @@ void call_stretched(const Callable& callable, Device device, const Call& call, i
   };
   for (const std::span<const Tensor> tensors : {call.inputs, call.outputs}) {
     for (const Tensor& small : tensors) {
-      const bool stretches = small.sizes == call.inputs[0].sizes;
+      // What has an entry for each row stretches; a weight is longer than the rows are many.
+      const bool stretches = !small.sizes.empty() && small.sizes[0] == call.inputs[0].sizes[0];
       Extents sizes = small.sizes;
       if (stretches) sizes[0] += gap;
       const size_t bytes = byte_count(small.dtype, sizes);

@@ -24,9 +24,9 @@ void require_last_axis(const Op& op, const Attributes& attributes) {
   if (op.form == Form::general) {
     fail("{} is neither elementwise nor over the last axis, so its kernel needs prim/plugin.h", op.name);
   }
-  const auto* dim = std::get_if<int64_t>(attributes.find("dim"));
-  if (dim != nullptr && *dim != -1)
-    fail("{}: a plain kernel works on the last axis; for dim={} use prim/plugin.h", op.name, *dim);
+  const Attribute* dim = attributes.find("dim");
+  if (dim != nullptr && *dim != Attribute(int64_t{-1}) && *dim != Attribute(std::vector<int64_t>{-1}))
+    fail("{}: a plain kernel works on the last axis; for dim={} use prim/plugin.h", op.name, to_string(*dim));
 }
 
 PlainParameters plain_parameters(const Op& op, int order) {
@@ -34,7 +34,7 @@ PlainParameters plain_parameters(const Op& op, int order) {
   std::vector<std::string> gradients;
   for (const Input& input : op.inputs) {
     parameters.names.push_back(input.name);
-    if (!input.boolean) gradients.push_back(input.name);
+    if (!input.boolean && !input.dtype) gradients.push_back(input.name);
   }
   parameters.names.emplace_back(order == 0 ? "y" : "dy");
   for (int level = 2; level <= order + 1; ++level) {

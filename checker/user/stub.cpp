@@ -71,13 +71,17 @@ std::string pass_source(const Op& op, const Graph& graph, int order, bool cuda) 
     const bool output = i >= graph.inputs.size();
     const TensorType& type = graph.types[output ? graph.outputs[i - graph.inputs.size()] : graph.inputs[i]];
     const std::string& name = plain.names[i];
-    const bool per_column = rowwise && type.shape.rank() == 1;
+    const Spread spread = spread_of(graph, type, rowwise);
+    const bool per_column = spread == Spread::per_column;
+    const char* integer = type.dtype == DType::i64 ? "int64_t" : "uint8_t";
     exported.push_back(
-        fmt::format("{}{}* {}", output ? "" : "const ", is_float(type.dtype) ? "element" : "uint8_t", name));
+        fmt::format("{}{}* {}", output ? "" : "const ", is_float(type.dtype) ? "element" : integer, name));
     const bool summed = output && per_column;
     inner.push_back(summed ? fmt::format("double* {}_sum", name) : exported.back());
     whole.push_back(summed ? name + "_sum" : name);
-    passed.push_back(whole.back() + (rowwise && !per_column ? " + row * cols" : ""));
+    passed.push_back(whole.back() + (spread == Spread::per_row ? " + row"
+                                     : rowwise && !per_column  ? " + row * cols"
+                                                               : ""));
     if (!summed) continue;
     before +=
         fmt::format(fmt::runtime(cuda ? "  double* {0}_sum;\n  cudaMalloc(&{0}_sum, cols * "

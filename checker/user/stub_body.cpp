@@ -29,14 +29,16 @@ std::string unbracketed(const std::string& expression) {
 // Nothing is stored per element: each loop recomputes what it needs from the inputs and from the row's sums.
 class Writer {
  public:
-  Writer(const Graph& graph, const std::vector<std::string>& names)
+  Writer(const Graph& graph, const std::vector<std::string>& names, bool rowwise)
       : graph_(graph),
         producers_(graph.types.size(), nullptr),
         uses_(graph.types.size(), 0),
         varies_(graph.types.size(), false) {
     for (size_t i = 0; i < graph.inputs.size(); ++i) {
-      reads_[graph.inputs[i]] = fmt::format("load({}[i])", names[i]);
-      varies_[graph.inputs[i]] = true;
+      const TensorType& type = graph.types[graph.inputs[i]];
+      const bool varies = varies_[graph.inputs[i]] = spread_of(graph, type, rowwise) != Spread::per_row;
+      const std::string element = names[i] + (varies ? "[i]" : "[0]");
+      reads_[graph.inputs[i]] = type.dtype == DType::i64 ? element : "load(" + element + ")";
     }
     for (const Node& node : graph.nodes) {
       producers_[node.results[0]] = &node;
@@ -52,8 +54,9 @@ class Writer {
     indent_ = rowwise ? "    " : "  ";
     for (const Node& node : graph_.nodes) {
       if (!reduces_row(node)) continue;
-      const bool adds = is(*node.op, Primitive::sum);
-      const std::string term = unbracketed(expression(node.operands[0]));
+      const bool adds = !is(*node.op, Primitive::amax);
+      const std::string term =
+          unbracketed(is(*node.op, Primitive::gather) ? at_index(node, 0) : expression(node.operands[0]));
       const std::string name = fmt::format("{}{}", adds ? "sum" : "peak", count_++);
       text_ += fmt::format(
           "  double {} = {};\n{}{}    {};\n  }}\n", name, adds ? "0" : "-INFINITY", loop, end_loop(),
@@ -61,20 +64,34 @@ class Writer {
       per_row_[node.results[0]] = name;
     }
     std::string stores;
+    std::string once;
     for (size_t i = 0; i < graph_.outputs.size(); ++i) {
       const std::string& name = names[graph_.inputs.size() + i];
       const std::string value = unbracketed(expression(graph_.outputs[i]));
-      const bool per_column = rowwise && graph_.types[graph_.outputs[i]].shape.rank() == 1;
-      stores += indent_ + (per_column ? fmt::format("ACCUMULATE({}_sum[i], {});\n", name, value)
-                                      : fmt::format("{}[i] = store({});\n", name, value));
+      const Spread spread = spread_of(graph_, graph_.types[graph_.outputs[i]], rowwise);
+      if (spread == Spread::per_row) {
+        once += fmt::format("  {}[0] = store({});\n", name, value);
+        continue;
+      }
+      stores +=
+          indent_ + (spread == Spread::per_column ? fmt::format("ACCUMULATE({}_sum[i], {});\n", name, value)
+                                                  : fmt::format("{}[i] = store({});\n", name, value));
     }
+    if (stores.empty()) return text_ + once;
     return rowwise ? text_ + loop + end_loop() + stores + "  }\n" : text_ + end_loop() + stores;
   }
 
  private:
   static bool reduces_row(const Node& node) {
+    if (is(*node.op, Primitive::gather)) return true;
     return (is(*node.op, Primitive::sum) || is(*node.op, Primitive::amax)) &&
            node.attributes.get<std::vector<int64_t>>("dim").back() == 1;
+  }
+
+  // An operand of a gather or a scatter where the row's one index points, and 0 elsewhere.
+  std::string at_index(const Node& node, size_t operand) {
+    const std::string index = expression(node.operands[1]);
+    return fmt::format("(i == {} ? {} : 0)", index, expression(node.operands[operand]));
   }
 
   std::string end_loop() {
@@ -91,7 +108,8 @@ class Writer {
                                                 : "(1.0 * cols)";
     }
     // Views change nothing here, and the caller adds up over rows.
-    if (node != nullptr && node->op->form == Form::general && !is(*node->op, Primitive::convert)) {
+    if (node != nullptr && node->op->form == Form::general && !is(*node->op, Primitive::convert) &&
+        !is(*node->op, Primitive::scatter_add)) {
       uses_[node->operands[0]] += uses_[id] - 1;
       return expression(node->operands[0]);
     }
@@ -104,6 +122,10 @@ class Writer {
   }
 
   std::string computed(const Node& node) {
+    if (is(*node.op, Primitive::scatter_add)) {
+      const std::string start = expression(node.operands[0]);
+      return fmt::format("({} + {})", start, at_index(node, 2));
+    }
     std::vector<std::string> operands;
     for (const ValueId operand : node.operands) operands.push_back(expression(operand));
     if (is(*node.op, Primitive::convert)) return fmt::format("(1.0 * {})", operands[0]);
@@ -131,8 +153,14 @@ class Writer {
 
 }  // namespace
 
+Spread spread_of(const Graph& graph, const TensorType& type, bool rowwise) {
+  const Shape& whole = graph.types[graph.inputs[0]].shape;
+  if (!rowwise || type.shape == whole) return Spread::per_element;
+  return type.shape[0] == whole[0] ? Spread::per_row : Spread::per_column;
+}
+
 std::string stub_body(const Graph& graph, const std::vector<std::string>& names, bool rowwise) {
-  return Writer(graph, names).write(names, rowwise);
+  return Writer(graph, names, rowwise).write(names, rowwise);
 }
 
 }  // namespace prim

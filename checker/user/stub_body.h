@@ -8,6 +8,10 @@
 
 namespace prim {
 
+// How many numbers an operand of the graph has.
+enum class Spread : uint8_t { per_element, per_column, per_row };
+Spread spread_of(const Graph& graph, const TensorType& type, bool rowwise);
+
 // `names` are the inputs' and then the outputs' arrays. Elementwise statements use the index i. A row's use
 // `cols`, and add to an output of one value per column with ACCUMULATE, in the array NAME_sum.
 std::string stub_body(const Graph& graph, const std::vector<std::string>& names, bool rowwise);
