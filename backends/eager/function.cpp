@@ -123,8 +123,11 @@ Value fitted_over(Value result, Value target, const Op& op) {
 size_t result_count(const Catalogue& catalogue, const Op& op, const Example& example) {
   std::vector<TensorType> types;
   for (const Extents& sizes : example.shapes) {
-    const Input& input = op.input(types.size());
-    types.push_back({input.boolean ? DType::boolean : input.dtype.value_or(DType::f32), Shape::of(sizes)});
+    const size_t place = types.size();
+    const Input& input = op.input(place);
+    const bool own = place < example.values.size() && !is_float(example.values[place].dtype);
+    const DType usual = input.boolean ? DType::boolean : input.dtype.value_or(DType::f32);
+    types.push_back({own ? example.values[place].dtype : usual, Shape::of(sizes)});
   }
   return result_types({catalogue, op, types, complete_attributes(op, example.attributes, DType::f32), {}})
       .size();

@@ -67,14 +67,16 @@ void copy_elements(const Tensor& from, const Tensor& to) {
 }
 
 Program::Program(std::string name, const Catalogue& catalogue, Graph graph, Device device,
-                 KernelFinder kernels)
+                 KernelFinder kernels, Via via)
     : name_(std::move(name)),
       catalogue_(catalogue),
       device_(device),
       kernels_(std::move(kernels)),
+      via_(via),
+      backend_(backend_for(via, device, kernels_)),
       graph_(std::move(graph)),
       lowered_(lower(graph_)),
-      keeps_executable_(bytes_of_values(lowered_) <= most_bytes_kept) {
+      keeps_executable_(via == Via::compiled || bytes_of_values(lowered_) <= most_bytes_kept) {
   require_device(device);
   const auto type_of = [&](ValueId id) {
     return Type{graph_.types[id].dtype, graph_.types[id].shape.evaluate({})};
@@ -85,7 +87,7 @@ Program::Program(std::string name, const Catalogue& catalogue, Graph graph, Devi
 }
 
 Graph Program::lower(const Graph& graph) const {
-  return simplify(decompose(catalogue_, graph, Executor(Via::fused, device_, kernels_).target()));
+  return simplify(decompose(catalogue_, graph, backend_->target()));
 }
 
 void Program::look_for_single_kernel() {
@@ -127,7 +129,7 @@ void Program::execute(std::span<const Tensor> inputs, std::span<const Tensor> ou
   std::unique_lock lock(mutex_);
   std::unique_ptr<Executable> executable = std::move(idle_);
   lock.unlock();
-  if (!executable) executable = Executor(Via::fused, device_, kernels_).compile(lowered_);
+  if (!executable) executable = backend_->compile(lowered_);
   executable->run(inputs, outputs);
   if (!keeps_executable_) return;
   lock.lock();
@@ -223,8 +225,8 @@ Program::Pullback Program::derive_pullback(const std::vector<bool>& wanted,
     operands.push_back(needed ? lean.input(whole.input_names[i], type) : full(lean, type, 0));
   }
   const Values leaner = replay(lean, whole, operands);
-  pullback.program =
-      std::make_shared<const Program>(name_, catalogue_, std::move(lean).finish(leaner), device_, kernels_);
+  pullback.program = std::make_shared<const Program>(name_, catalogue_, std::move(lean).finish(leaner),
+                                                     device_, kernels_, via_);
   return pullback;
 }
 

@@ -41,7 +41,8 @@ class Program {
     std::shared_ptr<const Program> program;
   };
 
-  Program(std::string name, const Catalogue& catalogue, Graph graph, Device device, KernelFinder kernels);
+  Program(std::string name, const Catalogue& catalogue, Graph graph, Device device, KernelFinder kernels,
+          Via via = Via::fused);
 
   const std::string& name() const { return name_; }
   const std::string& input_name(size_t place) const { return graph_.input_names[place]; }
@@ -78,6 +79,8 @@ class Program {
   const Catalogue& catalogue_;
   Device device_;
   KernelFinder kernels_;
+  Via via_;
+  std::shared_ptr<const Backend> backend_;
   Graph graph_;
   Graph lowered_;
   std::vector<Type> inputs_;

@@ -3,18 +3,12 @@
 #include <algorithm>
 #include <numeric>
 
-#include "prim/primitives/value.h"
+#include "prim/primitives/axes.h"
 
 namespace prim::eager {
 namespace {
 
 using Integers = std::vector<int64_t>;
-using Dims = std::vector<Dim>;
-
-Dims dims_of(Value x) {
-  const Shape shape = x.shape();
-  return {shape.dims().begin(), shape.dims().end()};
-}
 
 // As in PyTorch, a scalar has one axis to name.
 size_t axis_of(Value x, int64_t axis, std::string_view op) {
@@ -239,11 +233,7 @@ std::optional<Op> user_signature(const Catalogue& catalogue, const Op& op) {
       return signature;
     }
     case Primitive::gather: return with(gathered, op.attributes, op.summary);
-    case Primitive::scatter_add: {
-      Op signature = with(scattered, op.attributes, op.summary);
-      signature.in_place = true;
-      return signature;
-    }
+    case Primitive::scatter_add: return with(scattered, op.attributes, op.summary);
     case Primitive::argsort: return with(ranked, op.attributes, op.summary);
     case Primitive::matmul:
       return with(product, {}, "the matrix product, of vectors and of batches that broadcast too");

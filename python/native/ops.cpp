@@ -31,11 +31,6 @@ struct Binding {
   mutable std::shared_ptr<const Program> plain;
 };
 
-// A program in Python's hands.
-struct Handle {
-  std::shared_ptr<const Program> program;
-};
-
 void perform(const Program& program, std::span<const Tensor> inputs, std::span<const Tensor> outputs,
              bool outputs_are_new) {
   const auto is_large = [](const Tensor& tensor) { return tensor.count() >= elements_to_release_gil; };

@@ -1,9 +1,11 @@
 #include "ops_declarations.h"
 
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
 #include "prim/backends/eager/function.h"
+#include "prim/checker/behaviour.h"
 #include "prim/vjp/derivatives.h"
 
 namespace prim::python {
@@ -73,13 +75,33 @@ nb::dict declaration_of(const Op& op) {
   declared["dtypes"] = dtypes;
   declared["results"] = op.results;
   declared["in_place"] = !op.inputs.empty() && op.runs_in_place();
+  declared["fused"] = find_kernel(op.kernel_name(), Device::cpu) != nullptr;
+  declared["ulps"] = op.contract.ulps;
+  declared["exact_inputs"] = op.contract.exact_inputs;
+  declared["floor"] = op.contract.floor != Floor::none;
   add_attributes(op, declared);
   return declared;
+}
+
+nb::tuple profile(const std::string& name, size_t input) {
+  const Profile found = profile_of(builtin_catalogue(), builtin_catalogue().at(name), input);
+  const auto triple = [](const Profile::Point& point) {
+    return nb::make_tuple(point.x, point.value, point.slope);
+  };
+  nb::list specials, kinks;
+  for (const Profile::Point& point : found.specials) specials.append(triple(point));
+  for (const auto& [below, at, above] : found.kinks)
+    kinks.append(nb::make_tuple(triple(below), triple(at), triple(above)));
+  return nb::make_tuple(specials, kinks);
 }
 
 }  // namespace
 
 void bind_declarations(nb::module_& module) {
+  module.def("profile", profile);
+  module.def("result_on_row", [](const std::string& name, const std::vector<double>& row) {
+    return result_on_row(builtin_catalogue(), builtin_catalogue().at(name), row);
+  });
   module.def("declaration",
              [](const std::string& name) { return declaration_of(builtin_catalogue().at(name)); });
   module.def("declarations", [] {

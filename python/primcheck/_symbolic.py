@@ -95,6 +95,9 @@ def vjp(function: Callable[..., Any], *arrays: Any) -> tuple[Any, Callable[..., 
     The pullback takes a cotangent for each float result, and gives a tuple with the gradient of each float
     argument. It reads the arguments again, so they must not have changed.
     """
+    if hasattr(function, "_vjp") and not any(isinstance(array, Symbol) for array in arrays):
+        compiled: tuple[Any, Callable[..., tuple[Any, ...]]] = function._vjp(*arrays)
+        return compiled
     graph, traced = trace(function, arrays, [f"x{i}" for i in range(len(arrays))])
     expected = sum(is_float(output.dtype) for output in as_list(traced))
     backward = graph.pullback()

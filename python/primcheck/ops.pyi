@@ -1,4 +1,4 @@
-# Made by `python -m primcheck.reference`.
+# Made by `python -m primcheck generate`.
 # fmt: off
 # ruff: noqa: E501, F401
 from collections.abc import Sequence
@@ -225,7 +225,7 @@ def scatter_add_(x: _Array, index: _Array, source: _Array, dim: int = -1) -> _Ar
     """x, with source added at the given indices along dim. Written over x."""
 
 def argsort(x: _Array, dim: int = -1, descending: bool = False, *, out: _Array | None = None) -> _Array:
-    """the indices that sort x along dim; stable, with NaN above every number."""
+    """the indices that sort x along dim."""
 
 def linear_scan(factor: _Array, term: _Array, dim: int = -1, *, out: _Array | None = None) -> _Array:
     """along dim, y[0] = term[0] and y[i] = factor[i] * y[i - 1] + term[i]."""
@@ -340,11 +340,111 @@ def log10(x: _Array, *, out: _Array | None = None) -> _Array:
 def log10_(x: _Array) -> _Array:
     """logarithm to base 10. Written over x."""
 
+def exp2(x: _Array, *, out: _Array | None = None) -> _Array:
+    """2^x."""
+
+def exp2_(x: _Array) -> _Array:
+    """2^x. Written over x."""
+
+def logit(x: _Array, eps: float = -1.0, *, out: _Array | None = None) -> _Array:
+    """log(x / (1 - x)), with x first clamped to [eps, 1 - eps] unless eps is negative."""
+
+def logit_(x: _Array, eps: float = -1.0) -> _Array:
+    """log(x / (1 - x)), with x first clamped to [eps, 1 - eps] unless eps is negative. Written over x."""
+
+def logaddexp(a: _Array | float, b: _Array | float, *, out: _Array | None = None) -> _Array:
+    """log(e^a + e^b)."""
+
+def logaddexp_(a: _Array, b: _Array | float) -> _Array:
+    """log(e^a + e^b). Written over a."""
+
+def logaddexp2(a: _Array | float, b: _Array | float, *, out: _Array | None = None) -> _Array:
+    """log2(2^a + 2^b)."""
+
+def logaddexp2_(a: _Array, b: _Array | float) -> _Array:
+    """log2(2^a + 2^b). Written over a."""
+
+def xlogy(x: _Array | float, y: _Array | float, *, out: _Array | None = None) -> _Array:
+    """x * log(y), and 0 where x is 0 and y is not NaN."""
+
+def xlogy_(x: _Array, y: _Array | float) -> _Array:
+    """x * log(y), and 0 where x is 0 and y is not NaN. Written over x."""
+
+def xlog1py(x: _Array | float, y: _Array | float, *, out: _Array | None = None) -> _Array:
+    """x * log1p(y), and 0 where x is 0 and y is not NaN."""
+
+def xlog1py_(x: _Array, y: _Array | float) -> _Array:
+    """x * log1p(y), and 0 where x is 0 and y is not NaN. Written over x."""
+
+def entr(x: _Array, *, out: _Array | None = None) -> _Array:
+    """-x * log(x); 0 at 0, and -inf below."""
+
+def entr_(x: _Array) -> _Array:
+    """-x * log(x); 0 at 0, and -inf below. Written over x."""
+
+def digamma(x: _Array, *, out: _Array | None = None) -> _Array:
+    """the derivative of lgamma."""
+psi = digamma
+
+def digamma_(x: _Array) -> _Array:
+    """the derivative of lgamma. Written over x."""
+psi_ = digamma_
+
+def mvlgamma(x: _Array, p: int = 2, *, out: _Array | None = None) -> _Array:
+    """p (p - 1) / 4 * log(pi), plus the sum of lgamma(x - j / 2) for j from 0 to p - 1."""
+multigammaln = mvlgamma
+
+def mvlgamma_(x: _Array, p: int = 2) -> _Array:
+    """p (p - 1) / 4 * log(pi), plus the sum of lgamma(x - j / 2) for j from 0 to p - 1. Written over x."""
+multigammaln_ = mvlgamma_
+
 def i0(x: _Array, *, out: _Array | None = None) -> _Array:
     """modified Bessel function of the first kind, of order 0."""
 
 def i0_(x: _Array) -> _Array:
     """modified Bessel function of the first kind, of order 0. Written over x."""
+
+def i1(x: _Array, *, out: _Array | None = None) -> _Array:
+    """modified Bessel function of the first kind, of order 1."""
+
+def i1_(x: _Array) -> _Array:
+    """modified Bessel function of the first kind, of order 1. Written over x."""
+
+def i0e(x: _Array, *, out: _Array | None = None) -> _Array:
+    """e^-|x| * i0(x), which does not overflow."""
+
+def i0e_(x: _Array) -> _Array:
+    """e^-|x| * i0(x), which does not overflow. Written over x."""
+
+def i1e(x: _Array, *, out: _Array | None = None) -> _Array:
+    """e^-|x| * i1(x), which does not overflow."""
+
+def i1e_(x: _Array) -> _Array:
+    """e^-|x| * i1(x), which does not overflow. Written over x."""
+
+def erfcx(x: _Array, *, out: _Array | None = None) -> _Array:
+    """e^(x^2) * erfc(x), which neither overflows nor vanishes for large x."""
+
+def erfcx_(x: _Array) -> _Array:
+    """e^(x^2) * erfc(x), which neither overflows nor vanishes for large x. Written over x."""
+
+def ndtr(x: _Array, *, out: _Array | None = None) -> _Array:
+    """P(N(0, 1) < x)."""
+
+def ndtr_(x: _Array) -> _Array:
+    """P(N(0, 1) < x). Written over x."""
+
+def log_ndtr(x: _Array, *, out: _Array | None = None) -> _Array:
+    """log(ndtr(x)), accurate in both tails."""
+
+def log_ndtr_(x: _Array) -> _Array:
+    """log(ndtr(x)), accurate in both tails. Written over x."""
+
+def ndtri(x: _Array, *, out: _Array | None = None) -> _Array:
+    """the inverse of ndtr."""
+
+def ndtri_(x: _Array) -> _Array:
+    """the inverse of ndtr. Written over x."""
 
 def softmax(x: _Array, dim: int = -1, *, out: _Array | None = None) -> _Array:
     """e^x / sum(e^x) along dim."""
@@ -375,3 +475,81 @@ rmsnorm = rms_norm
 def rms_norm_(x: _Array, weight: _Array, eps: float | None = None) -> _Array:
     """x / sqrt(mean(x^2) + eps) * weight over the last axis. Written over x."""
 rmsnorm_ = rms_norm_
+
+def tan(x: _Array, *, out: _Array | None = None) -> _Array:
+    """tangent."""
+
+def tan_(x: _Array) -> _Array:
+    """tangent. Written over x."""
+
+def asin(x: _Array, *, out: _Array | None = None) -> _Array:
+    """the inverse of sin, in [-pi/2, pi/2]."""
+arcsin = asin
+
+def asin_(x: _Array) -> _Array:
+    """the inverse of sin, in [-pi/2, pi/2]. Written over x."""
+arcsin_ = asin_
+
+def acos(x: _Array, *, out: _Array | None = None) -> _Array:
+    """the inverse of cos, in [0, pi]."""
+arccos = acos
+
+def acos_(x: _Array) -> _Array:
+    """the inverse of cos, in [0, pi]. Written over x."""
+arccos_ = acos_
+
+def atan(x: _Array, *, out: _Array | None = None) -> _Array:
+    """the inverse of tan, in [-pi/2, pi/2]."""
+arctan = atan
+
+def atan_(x: _Array) -> _Array:
+    """the inverse of tan, in [-pi/2, pi/2]. Written over x."""
+arctan_ = atan_
+
+def sinc(x: _Array, *, out: _Array | None = None) -> _Array:
+    """sin(pi x) / (pi x), and 1 at 0."""
+
+def sinc_(x: _Array) -> _Array:
+    """sin(pi x) / (pi x), and 1 at 0. Written over x."""
+
+def hypot(a: _Array | float, b: _Array | float, *, out: _Array | None = None) -> _Array:
+    """sqrt(a^2 + b^2), without overflow or underflow on the way."""
+
+def hypot_(a: _Array, b: _Array | float) -> _Array:
+    """sqrt(a^2 + b^2), without overflow or underflow on the way. Written over a."""
+
+def sinh(x: _Array, *, out: _Array | None = None) -> _Array:
+    """hyperbolic sine."""
+
+def sinh_(x: _Array) -> _Array:
+    """hyperbolic sine. Written over x."""
+
+def cosh(x: _Array, *, out: _Array | None = None) -> _Array:
+    """hyperbolic cosine."""
+
+def cosh_(x: _Array) -> _Array:
+    """hyperbolic cosine. Written over x."""
+
+def asinh(x: _Array, *, out: _Array | None = None) -> _Array:
+    """the inverse of sinh."""
+arcsinh = asinh
+
+def asinh_(x: _Array) -> _Array:
+    """the inverse of sinh. Written over x."""
+arcsinh_ = asinh_
+
+def acosh(x: _Array, *, out: _Array | None = None) -> _Array:
+    """the inverse of cosh, from 0 up."""
+arccosh = acosh
+
+def acosh_(x: _Array) -> _Array:
+    """the inverse of cosh, from 0 up. Written over x."""
+arccosh_ = acosh_
+
+def atanh(x: _Array, *, out: _Array | None = None) -> _Array:
+    """the inverse of tanh."""
+arctanh = atanh
+
+def atanh_(x: _Array) -> _Array:
+    """the inverse of tanh. Written over x."""
+arctanh_ = atanh_

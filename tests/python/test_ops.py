@@ -1,13 +1,18 @@
 import inspect
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import primcheck as pc
-from primcheck import _core, _declared
+from primcheck import _core, _ops_page
 
-ELEMENTWISE = [op for op in _core.declarations() if op["in_place"]]
+IN_PLACE = [op for op in _core.signatures() if op["in_place"] and op["form"] != "general"]
+PADDLES_BATCH = (
+    "hardtanh_ leaky_relu_ thresholded_relu_ digamma_ trunc_ frac_ i0_ lgamma_ log_ log10_ log1p_ log2_ "
+    "logit_ neg_ polygamma_ tril_ triu_"
+)
 
 
 def normal(*shape, dtype=np.float32, seed=0):
@@ -15,13 +20,33 @@ def normal(*shape, dtype=np.float32, seed=0):
 
 
 def operands(op):
-    vectors = ("weight", "bias")
-    return [np.abs(normal(*((7,) if n in vectors else (3, 7)), seed=i)) for i, n in enumerate(op["inputs"])]
+    def operand(place, name):
+        vector = op["form"] == "rowwise" and name in ("weight", "bias")
+        values = normal(*((7,) if vector else (3, 7)), seed=place)
+        return values > 0 if op["dtypes"].get(name) == "bool" else np.abs(values)
+
+    return [operand(place, name) for place, name in enumerate(op["inputs"])]
 
 
-def test_the_stub_file_is_current():
-    stub = Path(__file__).parents[2] / "python/primcheck/ops.pyi"
-    assert stub.read_text() == _declared.stubs(), f"run: python -m primcheck stubs > {stub}"
+def test_the_stub_file_and_the_op_reference_are_current():
+    for path, text in _ops_page.generated(Path(__file__).parents[2]).items():
+        current = path.read_text(encoding="utf-8") == text
+        assert current, f"{path.name} is out of date; run: python -m primcheck generate"
+
+
+def test_the_reference_takes_special_values_and_kinks_from_the_rule():
+    page = (Path(__file__).parents[2] / "docs/ops.md").read_text(encoding="utf-8")
+    entry = page.partition("\n## hardtanh\n")[2].partition("\n## ")[0]
+    assert "| value | -1 | -0 | 0 | 1 | nan |" in entry
+    assert "Kinks: x = -1: slope 0, **0**, 1; x = 1: slope 1, **0**, 0." in entry
+
+
+@pytest.mark.parametrize("name", PADDLES_BATCH.split())
+def test_paddles_in_place_batch_writes_what_the_ordinary_form_gives(name):
+    x = np.abs(normal(5, 3)).T
+    expected = getattr(pc.ops, name[:-1])(x)
+    assert getattr(pc.ops, name)(x) is x
+    assert x.tobytes() == expected.tobytes()
 
 
 def test_functions_have_signatures_and_docstrings():
@@ -32,7 +57,7 @@ def test_functions_have_signatures_and_docstrings():
         assert inspect.signature(getattr(pc.ops, name)).parameters
 
 
-@pytest.mark.parametrize("op", ELEMENTWISE, ids=lambda op: op["name"])
+@pytest.mark.parametrize("op", IN_PLACE, ids=lambda op: op["name"])
 def test_every_form_of_an_op_gives_the_same_result(op):
     function, inputs = getattr(pc.ops, op["name"]), operands(op)
     expected = function(*inputs)
@@ -61,6 +86,66 @@ def test_operands_broadcast_and_may_be_numbers():
     np.testing.assert_array_equal(pc.ops.where(pc.ops.lt(a, 0), a, 2.0), np.where(a < 0, a, 2))
     np.testing.assert_array_equal(pc.ops.amax(a, dim=(-1, 0)), a.max())
     assert pc.ops.convert(a, np.float16).dtype == np.float16
+
+
+def test_arguments_may_come_in_pytorchs_order():
+    x, index = normal(2, 3), np.array([[2], [0]])
+    expected = np.take_along_axis(x, index, 1)
+    for y in (
+        pc.ops.gather(x, 1, index),
+        pc.ops.gather(x, index, 1),
+        pc.ops.gather(index=index, x=x, axis=1),
+    ):
+        np.testing.assert_array_equal(y, expected)
+    np.testing.assert_array_equal(pc.ops.polygamma(2, x), pc.ops.polygamma(x, n=2))
+    np.testing.assert_allclose(pc.ops.einsum("iJ,jJ->ij", x, x), x @ x.T, rtol=1e-6)
+
+
+def test_inputs_may_be_left_out_or_repeated():
+    x, bias = normal(2, 3), normal(3)
+    np.testing.assert_array_equal(pc.ops.layer_norm(x, None, None, 0.1), pc.ops.layer_norm(x, eps=0.1))
+    np.testing.assert_array_equal(pc.ops.layer_norm(x, bias=bias), pc.ops.layer_norm(x, bias * 0 + 1, bias))
+    for y in (pc.ops.stack([x, -x], 1), pc.ops.stack(x, -x, dim=1)):
+        np.testing.assert_array_equal(y, np.stack([x, -x], 1))
+
+
+def test_several_results_come_as_a_tuple():
+    x = normal(1, 4)
+    assert [part.shape for part in pc.ops.unbind(x)] == [(4,)]
+    out = np.empty((1, 2), np.float32), np.empty((1, 2), np.int64)
+    assert pc.ops.topk(x, 2, out=out) is out
+    np.testing.assert_array_equal(out[1], np.argsort(-x)[:, :2])
+    (values, _), pullback = pc.vjp(lambda a: pc.ops.topk(a, 2), x)
+    np.testing.assert_array_equal(pullback(np.ones_like(values))[0], x >= values.min())
+
+
+@pytest.mark.parametrize(
+    ("write", "message"),
+    [
+        (lambda x: pc.ops.relu_(np.lib.stride_tricks.as_strided(x, (3, 2), (4, 4))), "relu_: x repeats"),
+        (lambda x: pc.ops.add_(x[1:], x[:-1]), "add_: b partly overlaps a"),
+        (lambda x: pc.ops.sub_(x, x[:1]), "sub_: b partly overlaps a"),
+        (lambda x: pc.ops.add_(x, normal(2, 4)), r"add_: the result has shape \[2, 4\]"),
+        (lambda x: pc.ops.add_(1, x), "add_: a must be an array"),
+        (lambda x: pc.ops.softmax_(x, 1), "softmax: dim 1"),
+        (lambda x: pc.ops.index_add_(x, 0, np.array([0, 4]), normal(2)), "index_add: .*4 is out of range"),
+        (lambda x: pc.ops.index_select(-x, 0, np.array([0, 1, 2, 9]), out=x), "index_select: .*out of range"),
+    ],
+)
+def test_a_refused_write_changes_nothing(write, message):
+    x = normal(4)
+    with pytest.raises(pc.Error, match=f"^{message}"):
+        write(x)
+    np.testing.assert_array_equal(x, normal(4))
+
+
+def test_threads_share_the_functions():
+    def total(size):
+        return pc.ops.sum(pc.ops.relu(np.ones(size)))
+
+    sizes = [(1 << 15) + i % 7 for i in range(100)]
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(total, sizes)) == sizes
 
 
 def test_an_output_may_overlap_its_input():
