@@ -22,8 +22,12 @@ V turning(V a, V b) {
   return where(equal(size, 0) | equal(size, HUGE_VAL), 0, v / (square(u) + square(v)) / size);
 }
 
-// trunc(a / b), from the remainder: the rounded quotient may lie on the wrong side of a whole number.
-V whole_quotient(V a, V b, V remainder) { return stop_gradient(where(equal(b, 0), 0, (a - remainder) / b)); }
+// trunc(a / b). The remainder tells where the quotient was rounded up to a whole number.
+V whole_quotient(V a, V b, V remainder) {
+  const V quotient = abs(a / b), whole = floor(quotient);
+  const V too_large = equal(quotient, whole) & (abs(remainder) > abs(b) * 0.5);
+  return where(equal(b, 0), 0, copysign(where(too_large, whole - 1, whole), a / b));
+}
 
 // Derivative j by b of a^b b (b - 1) ... (b - i + 1), over a^b. Each derivative by b of a^b brings a log(a).
 V power_factor(V a, V b, int64_t i, int64_t j) {
@@ -52,7 +56,7 @@ V power_derivative(V a, V b, const Attributes& orders) {
   for (int64_t k = 0; k < i; ++k) result = result / where(divided, where(equal(a, 0), copysign(1, a), a), 1);
   // As in PyTorch, x^0 has slope 0 even at 0, and 0^x has slope 0 from 0 up.
   const V flat = j == 0 ? equal(factor, 0) : equal(power, 0);
-  return where(i == 0 ? flat | (equal(a, 0) & equal(b, 0)) : flat, 0, result);
+  return where(i == 0 ? flat | (equal(a, 0) & (b >= 0)) : flat, 0, result);
 }
 
 V power_slope(V a, V b, int64_t by_a, int64_t by_b) {

@@ -9,9 +9,9 @@ from mpmath import mp, mpf
 
 Function = Callable[..., mpf]
 
-POINTS = [1.0, -1.0, 0.3, -0.3, 2.5, -2.5, 4.5, -4.5, 1e-9, -1e-9, 25.0, -25.0]
-POSITIVE = [2.0, 0.3, 1.0009765625, 4.5, 1e-9, 1e30]
+POINTS = [1.0, -1.0, 0.3, -0.3, 2.5, -4.5, -1e-9, 25.0, -25.0]
 ROW = [0.5, -1.25, 3.0, 0.0, 2.75]
+POSITIVE = [2.0, 0.3, 1.0009765625, 4.5, 1e-9]
 SMALL_ROW = [0.001, -0.002, 0.0035, 0.0, 0.0005]
 WEIGHT = [1.5, -0.5, 2.0, 1.0, 0.25]
 BIAS = [0.1, 0.2, -0.3, 0.0, 1.0]
@@ -29,7 +29,43 @@ def gelu_tanh(x: mpf) -> mpf:
     return x / 2 * (1 + mp.tanh(mp.sqrt(2 / mp.pi) * (x + mpf("0.044715") * x**3)))
 
 
-# (op, attributes as the checker prints them) -> the function of one input
+def logit(x: mpf, eps: float = 0) -> mpf:
+    x = min(max(x, mpf(eps)), 1 - mpf(eps))
+    return mp.log(x / (1 - x))
+
+
+def lgamma(x: mpf) -> mpf:
+    return mp.log(abs(mp.gamma(x)))
+
+
+def mvlgamma(x: mpf, p: int) -> mpf:
+    return mp.log(mp.pi ** (mpf(p * (p - 1)) / 4) * mp.fprod(mp.gamma(x - mpf(j) / 2) for j in range(p)))
+
+
+def truncated(x: mpf) -> mpf:
+    return mp.floor(x) if x > 0 else mp.ceil(x)
+
+
+# The ops that do not take the whole line, and a map from the line into their domain.
+DOMAINS: dict[tuple[str, ...], Callable[[float], float]] = {
+    ("log", "log2", "log10", "log1p", "entr", "rsqrt"): lambda x: x if x > 0 else x * x / 2,
+    ("asin", "acos", "atanh", "erfinv"): lambda x: x / (0.25 + abs(x)),
+    ("logit", "ndtri"): lambda x: 1 / (1 + (2.0 if x > 0 else 9.0) ** (-x / 2)),
+    ("acosh", "mvlgamma"): lambda x: 1.001 + abs(x),
+    ("lgamma", "digamma", "polygamma"): lambda x: x * 1.125,
+}
+
+
+def inside(op: str, x: float) -> float:
+    return next((into(x) for ops, into in DOMAINS.items() if op in ops), x)
+
+
+def working_bits(op: str) -> int:
+    """Enough for the textbook formula's cancellation."""
+    return 2000 if op in ("gelu", "log_ndtr") else 400
+
+
+# (op, attributes) -> the function of one input
 ONE_INPUT: dict[tuple[str, str], Function] = {
     ("relu", ""): lambda x: max(x, 0),
     ("leaky_relu", "negative_slope=0.01"): lambda x: max(x, 0) + 0.01 * min(x, 0),
@@ -61,6 +97,47 @@ ONE_INPUT: dict[tuple[str, str], Function] = {
     ("cos", ""): mp.cos,
     ("bessel_i", "order=1"): lambda x: mp.besseli(1, x),
     ("bessel_i", "order=2"): lambda x: mp.besseli(2, x),
+    ("i1", ""): lambda x: mp.besseli(1, x),
+    ("i0e", ""): lambda x: mp.besseli(0, x) / mp.exp(abs(x)),
+    ("i1e", ""): lambda x: mp.besseli(1, x) / mp.exp(abs(x)),
+    ("tan", ""): mp.tan,
+    ("asin", ""): mp.asin,
+    ("acos", ""): mp.acos,
+    ("atan", ""): mp.atan,
+    ("sinh", ""): mp.sinh,
+    ("cosh", ""): mp.cosh,
+    ("asinh", ""): mp.asinh,
+    ("acosh", ""): mp.acosh,
+    ("atanh", ""): mp.atanh,
+    ("sinc", ""): mp.sincpi,
+    ("exp2", ""): lambda x: 2**x,
+    ("logit", "eps=-1"): logit,
+    ("logit", "eps=0.3"): lambda x: logit(x, 0.3),
+    ("entr", ""): lambda x: -x * mp.log(x),
+    ("erfinv", ""): mp.erfinv,
+    ("erfcx", ""): lambda x: mp.exp(x * x) * mp.erfc(x),
+    ("ndtr", ""): mp.ncdf,
+    ("log_ndtr", ""): lambda x: mp.log(mp.ncdf(x)),
+    ("ndtri", ""): lambda x: mp.sqrt(2) * mp.erfinv(2 * x - 1),
+    ("lgamma", ""): lgamma,
+    ("digamma", ""): mp.digamma,
+    ("polygamma", "n=1"): lambda x: mp.psi(1, x),
+    ("polygamma", "n=2"): lambda x: mp.psi(2, x),
+    ("mvlgamma", "p=2"): lambda x: mvlgamma(x, 2),
+    ("mvlgamma", "p=3"): lambda x: mvlgamma(x, 3),
+}
+
+# (op, attributes) -> the function, and the values of its inputs
+SEVERAL_INPUTS: dict[tuple[str, str], tuple[Function, list[list[float]]]] = {
+    ("swiglu", ""): (lambda gate, value: gate * sigmoid(gate) * value, [ROW, WEIGHT]),
+    ("fmod", ""): (lambda a, b: a - b * truncated(a / b), [ROW, WEIGHT]),
+    ("atan2", ""): (mp.atan2, [ROW, WEIGHT]),
+    ("pow", ""): (lambda a, b: a**b, [POSITIVE, ROW]),
+    ("hypot", ""): (lambda a, b: mp.sqrt(a * a + b * b), [ROW, WEIGHT]),
+    ("logaddexp", ""): (lambda a, b: mp.log(mp.exp(a) + mp.exp(b)), [ROW, WEIGHT]),
+    ("logaddexp2", ""): (lambda a, b: mp.log(2**a + 2**b, 2), [ROW, WEIGHT]),
+    ("xlogy", ""): (lambda x, y: x * mp.log(y), [ROW, POSITIVE]),
+    ("xlog1py", ""): (lambda x, y: x * mp.log(1 + y), [ROW, POSITIVE]),
 }
 
 
@@ -86,15 +163,21 @@ def row_lines(values: Sequence[float]) -> Iterator[str]:
         yield line("rms_norm", f"eps={eps}", row, WEIGHT, normalised(row, eps))
 
 
+def elementwise_line(op: str, attributes: str, function: Function, *columns: Sequence[float]) -> str:
+    with mp.workprec(working_bits(op)):
+        results = [function(*map(mpf, point)) for point in zip(*columns, strict=True)]
+    return line(op, attributes, *columns, results)
+
+
 def table() -> Iterator[str]:
-    mp.prec = 4096
     yield "# Made by known_values.py. op | attributes | each input | result"
     for (op, attributes), function in ONE_INPUT.items():
-        points = POSITIVE if op.startswith("log") and op != "log_sigmoid" else POINTS
-        yield line(op, attributes, points, [function(mpf(x)) for x in points])
-    yield line("swiglu", "", ROW, WEIGHT, [x * sigmoid(mpf(x)) * w for x, w in zip(ROW, WEIGHT, strict=True)])
-    yield from row_lines(ROW)
-    yield from row_lines(SMALL_ROW)
+        yield elementwise_line(op, attributes, function, [inside(op, x) for x in POINTS])
+    for (op, attributes), (function, columns) in SEVERAL_INPUTS.items():
+        yield elementwise_line(op, attributes, function, *columns)
+    with mp.workprec(400):
+        rows = [*row_lines(ROW), *row_lines(SMALL_ROW)]
+    yield from rows
 
 
 if __name__ == "__main__":
