@@ -83,11 +83,11 @@ Value scaled_bessel_derivative(int64_t n, Value x, int64_t order) {
 // For x <= 0, cumulant number `order` >= 2 of the density e^(xt - t^2 / 2) on t > 0. The moments are sums by
 // the trapezoidal rule in u, where t = unit * e^(u - e^-u), so that both ends fall off doubly exponentially.
 Value truncated_normal_cumulant(Value x, int64_t order) {
-  const Value unit = 1 / (1 - x), linear = unit - 1, quadratic = square(unit) * -0.5;
+  const Value unit = 1 / (3 - x), linear = 3 * unit - 1, quadratic = square(unit) * -0.5;
   std::vector<double> places;
   Values weights, terms;
-  for (int j = -34; j <= 38; ++j) {
-    const long double u = j * 0.11L, place = std::exp(u - std::exp(-u));
+  for (int j = -36; j <= 41; ++j) {
+    const long double u = j * 0.1L, place = std::exp(u - std::exp(-u));
     const double t = places.emplace_back(static_cast<double>(place));
     weights.push_back(static_cast<double>(place * (1 + std::exp(-u))) * exp(t * (linear + t * quadratic)));
     terms.push_back(weights.back() * t);

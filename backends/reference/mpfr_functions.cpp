@@ -35,8 +35,10 @@ Big polygamma_by_reflection(long n, const Big& x, int bits) {
   const Big offset = x - x.then(mpfr_rint);
   // Close to a pole, few digits of the smooth part show.
   const long hidden = std::clamp<long>(-mpfr_get_exp(offset.get()) - 64, 0, bits) * (n + 1);
+  const Big poles = -cotangent_derivative(n, offset, pi(bits));
+  if (hidden >= bits) return poles;
   const Big smooth = polygamma_at(n, Big(1, bits) - x, static_cast<int>(std::max<long>(bits - hidden, 96)));
-  return (n % 2 == 0 ? smooth : -smooth) - cotangent_derivative(n, offset, pi(bits));
+  return n % 2 == 0 ? poles + smooth : poles - smooth;
 }
 
 }  // namespace
@@ -70,8 +72,8 @@ int polygamma(mpfr_ptr to, mpfr_srcptr x, long n) {
   if (mpfr_regular_p(x) == 0) return mpfr_set_d(to, polygamma_at_edge(n, mpfr_get_d(x, nearest)), nearest);
   const bool negative = mpfr_signbit(x);
   if (negative && mpfr_integer_p(x) != 0) return mpfr_set_d(to, polygamma_at_edge(n, -1), nearest);
-  // Twice the guard, for the digits that cancel near a root.
-  const int bits = working_bits(to) + guard_bits;
+  // Digits cancel near a root.
+  const int bits = working_bits(to) + guard_bits / 2;
   const Big at(x, bits);
   const Big result = at > 0.25 ? polygamma_at(n, at, bits) : polygamma_by_reflection(n, at, bits);
   return mpfr_set(to, result.get(), nearest);

@@ -6,6 +6,8 @@
 #include <mpfr.h>
 // clang-format on
 
+#include <vector>
+
 namespace prim::big {
 
 inline constexpr mpfr_rnd_t nearest = MPFR_RNDN;
@@ -13,21 +15,18 @@ inline constexpr mpfr_rnd_t nearest = MPFR_RNDN;
 // A number with operators, for the few formulas that the library does not supply.
 class Big {
  public:
-  Big(double value, mpfr_prec_t bits) {
-    mpfr_init2(value_, bits);
-    mpfr_set_d(value_, value, nearest);
-  }
-  Big(mpfr_srcptr value, mpfr_prec_t bits) : Big(0.0, bits) { mpfr_set(value_, value, nearest); }
+  Big(double value, mpfr_prec_t bits) : Big(bits) { mpfr_set_d(value_, value, nearest); }
+  Big(mpfr_srcptr value, mpfr_prec_t bits) : Big(bits) { mpfr_set(value_, value, nearest); }
   Big(const Big& other) : Big(other.value_, mpfr_get_prec(other.value_)) {}
-  Big& operator=(Big other) {
-    mpfr_swap(value_, other.value_);
+  // Keeps its own precision.
+  Big& operator=(const Big& other) {
+    if (this != &other) mpfr_set(value_, other.value_, nearest);
     return *this;
   }
-  ~Big() { mpfr_clear(value_); }
 
   template <class Function, class... Arguments>
   Big then(Function function, Arguments... arguments) const {
-    Big result(0.0, mpfr_get_prec(value_));
+    Big result(mpfr_get_prec(value_));
     function(result.value_, value_, arguments..., nearest);
     return result;
   }
@@ -53,7 +52,16 @@ class Big {
   friend Big sqrt(const Big& a) { return a.then(mpfr_sqrt); }
 
  private:
+  explicit Big(mpfr_prec_t bits) {
+    const size_t size = mpfr_custom_get_size(bits);
+    if (size > sizeof few_limbs_) many_limbs_.resize(size / sizeof(mp_limb_t));
+    mpfr_custom_init_set(value_, MPFR_ZERO_KIND, 0, bits,
+                         many_limbs_.empty() ? few_limbs_ : many_limbs_.data());
+  }
+
   mpfr_t value_;
+  mp_limb_t few_limbs_[4];  // at the usual precisions an allocation would cost more than the arithmetic
+  std::vector<mp_limb_t> many_limbs_;
 };
 
 inline constexpr int guard_bits = 32;

@@ -142,7 +142,20 @@ class MpfrMachine final : public Machine {
 
   void map(const Step& step, int64_t a, int64_t b, int64_t c, int64_t to, int64_t count) {
     mpfr_ptr all = numbers_.data();
-    for (int64_t i = 0; i < count; ++i) compute(step, all + to + i, all + a + i, all + b + i, all + c + i);
+    // Where a rule clamps the argument of a branch that is not taken, a slow function sees it over and over.
+    const bool slow = step.primitive == Primitive::exp || step.primitive == Primitive::erfc ||
+                      step.primitive == Primitive::bessel_i;
+    bool repeats = false;
+    for (int64_t i = 0; i < count; ++i) {
+      const bool known = repeats;
+      repeats = slow && i + 1 < count && mpfr_regular_p(all + a + i) &&
+                mpfr_equal_p(all + a + i, all + a + i + 1) != 0;
+      if (known) {
+        copy(to + i - 1, to + i);
+      } else {
+        compute(step, all + to + i, all + a + i, all + b + i, all + c + i);
+      }
+    }
   }
 
   void multiply(int64_t a, int64_t b, int64_t to, int64_t rows, int64_t depth, int64_t columns) {

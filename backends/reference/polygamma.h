@@ -42,8 +42,17 @@ Number polygamma_of_positive(long n, Number x, int bits, const Number& epsilon,
   const Number one = epsilon / epsilon;
   // The terms of the Hurwitz zeta function, until its asymptotic series will do for the rest.
   Number near = one * 0;
-  for (const double far = bits * (bits > 64 ? 0.3 : 0.17) + static_cast<double>(n); !(x > far); x = x + one)
-    near = near + one / raised(x, n + 1);
+  // They are added as fractions, which saves a division each, in groups that a double's range can hold.
+  for (const double far = bits * (bits > 64 ? 0.3 : 0.17) + static_cast<double>(n); !(x > far);) {
+    Number above = one, below = raised(x, n + 1);
+    x = x + one;
+    for (int k = 1; k < 5; ++k, x = x + one) {
+      const Number power = raised(x, n + 1);
+      above = above * power + below;
+      below = below * power;
+    }
+    near = near + above / below;
+  }
   const Number inverse = one / x, inverse_square = inverse * inverse;
   Number rest = (n == 0 ? -log(x) : one / n) + inverse / 2;
   Number factor = inverse_square * (n + 1) / 2;

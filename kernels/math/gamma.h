@@ -129,8 +129,9 @@ class HigherPolygamma {
     const V far = x + near_terms, inverse = 1 / far;
     V series = tail_[far_terms - 1];
     for (int k = far_terms - 2; k >= 0; --k) series = mul_add(series, inverse * inverse, tail_[k]);
-    V total = lower_factorial_ * mul_add(mul_add(series, inverse, 0.5 * order_), inverse, 1);
-    for (int i = 0; i < order_; ++i) total = total / far;
+    V tail = lower_factorial_ * mul_add(mul_add(series, inverse, 0.5 * order_), inverse, 1);
+    for (int i = 0; i < order_; ++i) tail = tail / far;
+    V total = 0;
     for (int k = near_terms - 1; k > 0; --k) {
       const V step = 1 / (x + k);
       V term = step * (lower_factorial_ * order_);
@@ -139,7 +140,8 @@ class HigherPolygamma {
     }
     V first = lower_factorial_ * order_;
     for (int i = 0; i <= order_; ++i) first = first / x;
-    return total + first;
+    // Whichever of the two is the larger meets only one rounding.
+    return select(first > tail, total + tail + first, total + first + tail);
   }
 
   int order_;
