@@ -1,1 +1,1 @@
-prim_layer(composite_rules USES primitives)
+prim_layer(composite_rules FOLDERS fallbacks USES primitives)

@@ -1,6 +1,7 @@
 #include "prim/composite_rules/decompose.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "prim/ir/text.h"
 #include "prim/primitives/value.h"
@@ -8,88 +9,18 @@
 namespace prim {
 namespace {
 
-std::vector<TensorType> types_of(const Values& values) {
+using Ids = std::vector<ValueId>;
+
+Values apply(const Op& op, const Formula& rule, const Values& operands, const Attributes& attributes) {
   std::vector<TensorType> types;
-  types.reserve(values.size());
-  for (const Value value : values) types.push_back(value.type());
-  return types;
-}
-
-class Lowering {
- public:
-  Lowering(const Catalogue& catalogue, const Target& target) : builder_(catalogue), target_(target) {}
-
-  Graph run(const Graph& graph) && {
-    const Values outputs = lower(graph, builder_.inputs_like(graph));
-    return std::move(builder_).finish(outputs);
-  }
-
- private:
-  Values lower(const Graph& graph, const Values& inputs) {
-    return replay(builder_, graph, inputs,
-                  [&](const Node& node, const Values& operands) { return lower(node, operands); });
-  }
-
-  Values lower(const Node& node, const Values& operands) {
-    const Op& op = *node.op;
-    if (op.is_primitive() || (target_.keeps && target_.keeps(op, types_of(operands), node.attributes))) {
-      Regions regions;
-      for (const auto& region : node.regions) {
-        regions.push_back(std::make_shared<const Graph>(decompose(builder_.catalogue(), *region, target_)));
-      }
-      return builder_.emit(op, operands, node.attributes, std::move(regions));
-    }
-
-    const bool repeats = std::ranges::count(chain_, op.name) != 0;
-    chain_.push_back(op.name);
-    if (repeats) fail("the rules form a cycle: {}", join(chain_, " -> "));
-    const size_t first = builder_.graph().nodes.size();
-    Values results = lower(rule_as_graph(node, operands), operands);
-    chain_.pop_back();
-    if (chain_.empty()) remember(node, operands, results, first);
-    return results;
-  }
-
-  Graph rule_as_graph(const Node& node, const Values& operands) const {
-    Builder rule(builder_.catalogue());
-    Values inputs;
-    for (const Value operand : operands) inputs.push_back(rule.input("", operand.type()));
-    const Values results = apply_rule(*node.op, inputs, node.attributes);
-    return std::move(rule).finish(results);
-  }
-
-  // An origin needs results of its own, so a result that is an operand or another result gets a node.
-  void remember(const Node& node, const Values& operands, Values& results, size_t first) {
-    for (auto result = results.begin(); result != results.end(); ++result) {
-      const auto same = [&](Value other) { return other.is(*result); };
-      if (std::ranges::any_of(operands, same) || std::any_of(results.begin(), result, same)) {
-        *result = call(Primitive::reshape, {*result}, {{"shape", result->shape()}});
-      }
-    }
-    builder_.note_origin(node, operands, results, first);
-  }
-
-  Builder builder_;
-  const Target& target_;
-  std::vector<std::string> chain_;
-};
-
-}  // namespace
-
-Graph decompose(const Catalogue& catalogue, const Graph& graph, const Target& target) {
-  if (graph.origins.empty()) return Lowering(catalogue, target).run(graph);
-  // Start again from the composites, so that the result remembers them too.
-  Builder raised(catalogue);
-  const Values outputs = replay(raised, graph, raised.inputs_like(graph));
-  return decompose(catalogue, std::move(raised).finish(outputs), target);
-}
-
-Values apply_rule(const Op& op, const Values& operands, const Attributes& attributes) {
-  const std::vector<TensorType> declared =
-      result_types({operands[0].builder().catalogue(), op, types_of(operands), attributes, {}});
   Values widened;
-  for (const Value operand : operands) widened.push_back(convert(operand, compute_type(operand.dtype())));
-  Values results = op.rule(widened, attributes);
+  for (const Value operand : operands) {
+    types.push_back(operand.type());
+    widened.push_back(convert(operand, compute_type(operand.dtype())));
+  }
+  const std::vector<TensorType> declared =
+      result_types({operands[0].builder().catalogue(), op, types, attributes, {}});
+  Values results = rule(widened, attributes);
   if (results.size() != declared.size()) {
     fail("{}: its rule gives {} results, but the op has {}", op.name, results.size(), declared.size());
   }
@@ -101,6 +32,207 @@ Values apply_rule(const Op& op, const Values& operands, const Attributes& attrib
     results[i] = convert(results[i], declared[i].dtype);
   }
   return results;
+}
+
+// All that a rule's graph depends on.
+struct Use {
+  const Op* op;
+  std::vector<TensorType> operands;
+  Attributes attributes;
+
+  bool operator==(const Use&) const = default;
+};
+
+struct UseHash {
+  size_t operator()(const Use& use) const {
+    size_t hash = std::hash<const Op*>()(use.op);
+    const auto mix = [&](size_t part) { hash = hash * 1000003 + part; };
+    const auto mix_shape = [&](const Shape& shape) {
+      for (const Dim& dim : shape.dims()) mix(dim.as_constant().value_or(-1));
+    };
+    for (const TensorType& type : use.operands) mix_shape(type.shape);
+    for (const auto& [name, value] : use.attributes) {
+      if (const auto* number = std::get_if<double>(&value)) mix(std::hash<double>()(*number));
+      if (const auto* integer = std::get_if<int64_t>(&value)) mix(*integer);
+      if (const auto* shape = std::get_if<Shape>(&value)) mix_shape(*shape);
+      if (const auto* list = std::get_if<std::vector<int64_t>>(&value)) std::ranges::for_each(*list, mix);
+    }
+    return hash;
+  }
+};
+
+class CannotLower : public Error {
+ public:
+  using Error::Error;
+};
+
+// A rule runs, and its nodes are checked, once for each distinct use. After that they are only copied.
+class Lowering {
+ public:
+  Lowering(const Catalogue& catalogue, const Target& target, Conversion conversion)
+      : catalogue_(catalogue), target_(target), conversion_(conversion) {}
+
+  Graph run(const Graph& graph) && {
+    result_.input_names = graph.input_names;
+    for (const ValueId input : graph.inputs) result_.inputs.push_back(define(graph.types[input]));
+    result_.outputs = lower(graph, result_.inputs);
+    return std::move(result_);
+  }
+
+ private:
+  ValueId define(TensorType type) {
+    result_.types.push_back(std::move(type));
+    return result_.types.size() - 1;
+  }
+
+  // Starts again from the composites that `graph` remembers.
+  Ids lower(const Graph& graph, const Ids& inputs) {
+    Ids stands_for(graph.types.size());
+    for (size_t i = 0; i < inputs.size(); ++i) stands_for[graph.inputs[i]] = inputs[i];
+    const auto renamed = [&](Ids ids) {
+      for (ValueId& id : ids) id = stands_for[id];
+      return ids;
+    };
+    auto origin = graph.origins.begin();
+    for (size_t next = 0; next < graph.nodes.size();) {
+      const bool remembered = origin != graph.origins.end() && origin->first == next;
+      const Node& node = remembered ? origin->composite : graph.nodes[next];
+      next = remembered ? (origin++)->last : next + 1;
+      Ids operands = renamed(node.operands);
+      const Ids& results = is_taken(*node.op, operands, node.attributes)
+                               ? copy(graph, node, std::move(operands))
+                           : chain_.empty() ? expand_outermost(graph, node, operands)
+                                            : expand(node, operands);
+      for (size_t i = 0; i < results.size(); ++i) stands_for[node.results[i]] = results[i];
+    }
+    return renamed(graph.outputs);
+  }
+
+  const std::vector<TensorType>& types_of(const Ids& ids) {
+    use_.operands.clear();
+    for (const ValueId id : ids) use_.operands.push_back(result_.types[id]);
+    return use_.operands;
+  }
+
+  bool is_taken(const Op& op, const Ids& operands, const Attributes& attributes) {
+    if (op.is_primitive() && !target_.lacks) return true;
+    return takes(target_, op, types_of(operands), attributes);
+  }
+
+  // These three give ids that last until the next node is lowered.
+  const Ids& copy(const Graph& graph, const Node& node, Ids operands) {
+    Node& copied = result_.nodes.emplace_back(node.op, std::move(operands), node.results, node.attributes);
+    for (ValueId& id : copied.results) id = define(graph.types[id]);
+    for (const auto& region : node.regions)
+      copied.regions.push_back(
+          std::make_shared<const Graph>(decompose(catalogue_, *region, target_, conversion_)));
+    return copied.results;
+  }
+
+  const Ids& expand(const Node& node, const Ids& operands) {
+    const bool repeats = std::ranges::count(chain_, node.op) != 0;
+    chain_.push_back(node.op);
+    if (repeats) refuse("the rules form a cycle");
+    expanded_ = lower(rule_graph(node, operands), operands);
+    chain_.pop_back();
+    return expanded_;
+  }
+
+  const Ids& expand_outermost(const Graph& graph, const Node& node, const Ids& operands) {
+    const size_t first = result_.nodes.size();
+    const size_t values = result_.types.size();
+    try {
+      Ids results = expand(node, operands);
+      // An origin needs results of its own, so a result that is an operand or another result gets a node.
+      for (auto result = results.begin(); result != results.end(); ++result) {
+        if (*result < values || std::find(results.begin(), result, *result) != result)
+          *result = duplicate(*node.op, *result);
+      }
+      result_.origins.push_back({{node.op, operands, std::move(results), node.attributes, node.regions},
+                                 first,
+                                 result_.nodes.size()});
+      return result_.origins.back().composite.results;
+    } catch (const CannotLower&) {
+      if (conversion_ == Conversion::full) throw;
+      chain_.clear();
+      result_.nodes.resize(first);
+      result_.types.resize(values);
+      return copy(graph, node, operands);
+    }
+  }
+
+  ValueId duplicate(const Op& composite, ValueId id) {
+    const Op& reshape = catalogue_.primitive(static_cast<int>(Primitive::reshape));
+    Attributes attributes{{"shape", result_.types[id].shape}};
+    if (!is_taken(reshape, {id}, attributes)) {
+      chain_ = {&composite, &reshape};
+      refuse_missing();
+    }
+    result_.nodes.push_back({&reshape, {id}, {define(result_.types[id])}, std::move(attributes)});
+    return result_.nodes.back().results[0];
+  }
+
+  const Graph& rule_graph(const Node& node, const Ids& operands) {
+    use_.op = node.op;
+    use_.attributes = node.attributes;
+    types_of(operands);
+    if (const auto known = rules_.find(use_); known != rules_.end()) return known->second;
+
+    const auto own = target_.rules.find(node.op->name);
+    const Formula& rule = own == target_.rules.end() ? node.op->rule : own->second;
+    if (!rule || operands.empty()) refuse_missing();
+    Builder builder(catalogue_);
+    Values inputs;
+    for (const TensorType& type : use_.operands) inputs.push_back(builder.input("", type));
+    try {
+      const Values results = apply(*node.op, rule, inputs, node.attributes);
+      return rules_.emplace(use_, std::move(builder).finish(results)).first->second;
+    } catch (const Error& error) {
+      if (chain_.size() == 1) throw CannotLower(error.what());
+      refuse(error.what());
+    }
+  }
+
+  // Of the last op of the chain, on the types last looked at.
+  [[noreturn]] void refuse_missing() const {
+    std::vector<std::string> dtypes;
+    for (const TensorType& type : use_.operands) dtypes.emplace_back(name_of(type.dtype));
+    refuse(fmt::format("the target lacks {}({}), which has no fallback", chain_.back()->name,
+                       join(dtypes, ", ")));
+  }
+
+  [[noreturn]] void refuse(std::string_view reason) const {
+    std::vector<std::string> names;
+    for (const Op* op : chain_) names.push_back(op->name);
+    throw CannotLower(fmt::format("{}: cannot be lowered{}: {}{}", names[0],
+                                  target_.name.empty() ? "" : " for " + quoted(target_.name), reason,
+                                  names.size() > 1 ? ": " + join(names, " -> ") : ""));
+  }
+
+  const Catalogue& catalogue_;
+  const Target& target_;
+  Conversion conversion_;
+  Graph result_;
+  std::unordered_map<Use, Graph, UseHash> rules_;
+  std::vector<const Op*> chain_;  // the ops whose rules are being followed, outermost first
+  Use use_{};                     // kept, so that looking one up allocates nothing
+  Ids expanded_;
+};
+
+}  // namespace
+
+Graph decompose(const Catalogue& catalogue, const Graph& graph, const Target& target, Conversion conversion) {
+  return Lowering(catalogue, target, conversion).run(graph);
+}
+
+bool takes(const Target& target, const Op& op, std::span<const TensorType> operands,
+           const Attributes& attributes) {
+  if (op.is_primitive()) return !target.lacks || !target.lacks(op, operands, attributes);
+  return target.keeps && target.keeps(op, operands, attributes);
+}
+
+Values apply_rule(const Op& op, const Values& operands, const Attributes& attributes) {
+  return apply(op, op.rule, operands, attributes);
 }
 
 }  // namespace prim
