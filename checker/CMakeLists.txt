@@ -14,6 +14,7 @@ set_source_files_properties(judge/screen.cpp PROPERTIES COMPILE_OPTIONS "-fopenm
 
 prim_embed(prim_checker known_values rules/known_values.txt)
 prim_embed(prim_checker plugin_header plugin.h)
+prim_embed(prim_checker example_backend ${PROJECT_SOURCE_DIR}/examples/backend/backend.cpp)
 prim_embed(prim_checker dlpack_header ${PRIM_DLPACK_HEADER})
 install(FILES plugin.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/prim)
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/plugin.h ${PROJECT_BINARY_DIR}/include/checker/prim/plugin.h SYMBOLIC)

@@ -10,6 +10,8 @@
 
 namespace prim {
 
+struct Target;
+
 struct OperandAssumptions {
   std::optional<Domain> range;
   bool finite = false;
@@ -33,7 +35,8 @@ class Assumptions {
   int64_t max_cols = INT64_MAX;
   std::optional<DType> intermediates;
   std::optional<DType> accumulator;
-  std::optional<int> matmul_digits;  // of a matrix product's operands
+  std::optional<int> matmul_digits;      // of a matrix product's operands
+  std::shared_ptr<const Target> target;  // of a backend that declares its ops' accuracy
 
  private:
   void read(const std::string& statement, const std::vector<std::string>& operands);

@@ -8,5 +8,6 @@ namespace prim::embedded {
 extern const std::string_view known_values;
 extern const std::string_view plugin_header;
 extern const std::string_view dlpack_header;
+extern const std::string_view example_backend;
 
 }  // namespace prim::embedded

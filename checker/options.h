@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -10,6 +11,8 @@
 #include "prim/ir/extents.h"
 
 namespace prim {
+
+struct Target;
 
 struct CheckOptions {
   std::vector<std::string> ops;         // none for every op, with a thinner sweep of each
@@ -27,6 +30,9 @@ struct CheckOptions {
   bool quick = false;  // every probe, but sweeps of thousands of values rather than millions
   // The most memory that the reference may take for one case of a traced op, beside the subject's operands.
   int64_t reference_bytes = int64_t{2} << 30;
+
+  // Of a backend that declares its accuracy, by which the bounds are widened. check_backend sets it.
+  std::shared_ptr<const Target> target;
 
   // Called on the caller's thread with the op in hand and the share of the work done. It is called between
   // calls of a subject too, some twenty times a second, and may throw to stop the run.

@@ -3,6 +3,7 @@
 
 #include "commands.h"
 #include "output.h"
+#include "prim/checker/conformance.h"
 #include "prim/checker/report/accept.h"
 #include "prim/checker/report/html.h"
 #include "prim/checker/report/json.h"
@@ -68,9 +69,11 @@ int check(const Arguments& arguments) {
       arguments.exhaustive, arguments.strict, static_cast<uint64_t>(parse_integer(arguments.seed, "--seed")),
       small(shard[0]),      small(shard[1])};
   return conclude(arguments, [&] {
-    const std::optional<Subject> kernel = selection.kernel();
+    const std::optional<OutsideBackend> backend = selection.backend();
+    const std::optional<Subject> kernel = backend ? std::nullopt : selection.kernel();
     ProgressLine progress;
     options.progress = std::ref(progress);
+    if (backend) return check_backend(selection.catalogue, backend->subject, backend->target, options);
     return prim::check(selection.catalogue,
                        kernel ? std::vector{*kernel} : selection.builtin(selection.device()), options);
   });

@@ -27,6 +27,13 @@ struct Arguments {
   std::string saved;
   std::optional<double> timeout;
 
+  // A backend, or a target
+  std::string backend;
+  std::string target;
+  Words keep;
+  Words force;
+  bool stub_backend = false;
+
   // check
   Words assume;
   Words accept;
@@ -59,6 +66,8 @@ int list_ops(const Arguments& arguments);
 int show(const Arguments& arguments);
 int eval(const Arguments& arguments);
 int stub(const Arguments& arguments);
+int backend_stub(const Arguments& arguments);
+int needs(const Arguments& arguments);
 int check(const Arguments& arguments);
 int merge(const Arguments& arguments);
 int bench(const Arguments& arguments);

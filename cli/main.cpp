@@ -34,8 +34,16 @@ void op_options(CLI::App& command, Arguments& arguments) {
   repeatable(command, "--attr", arguments.attributes, "K=V", "An attribute, such as eps=1e-6");
 }
 
+void target_options(CLI::App& command, Arguments& arguments) {
+  option(command, "--backend", arguments.backend, "LIB", "Your backend's shared library");
+  option(command, "--target", arguments.target, "NAME|FILE", "primitives, core, stablehlo, or a target file");
+  repeatable(command, "--keep", arguments.keep, "OP,...", "Ops that the target takes besides");
+  repeatable(command, "--force", arguments.force, "OP,...", "Ops to lower although the target takes them");
+}
+
 void subject_options(CLI::App& command, Arguments& arguments) {
   op_options(command, arguments);
+  target_options(command, arguments);
   option(command, "--device", arguments.device, "cpu|cuda", "By default cpu, or cuda for a .cu kernel");
   repeatable(command, "--shape", arguments.shapes, "256x1024", "Use this shape and no other");
   option(command, "--kernel", arguments.kernel, "FILE", "Your .c, .cpp or .cu file, or shared library");
@@ -44,7 +52,9 @@ void subject_options(CLI::App& command, Arguments& arguments) {
   repeatable(command, "--symbol", arguments.symbols, "PASS=NAME",
              "Its name for forward, backward, backward2 or backward3");
   option(command, "--saved", arguments.saved, "y", "Its backward takes the forward result after the inputs");
-  command.add_option("--timeout", arguments.timeout, "After this long a small call counts as a hang (5)")
+  command
+      .add_option("--timeout", arguments.timeout,
+                  "After this long a small call counts as a hang (5; for a backend, 60)")
       ->type_name("SECONDS");
   command.add_option("--threads", arguments.threads, "By default, all cores")->type_name("N");
   repeatable(command, "--assume", arguments.assume, "K=V",
@@ -132,6 +142,11 @@ int run(int argc, char** argv) {
   CLI::App& starting = command("stub", stub, "Print a starter kernel that passes the check");
   op_options(starting, arguments);
   option(starting, "--device", arguments.device, "cpu|cuda", "C, or CUDA");
+  starting.add_flag("--backend", arguments.stub_backend, "A whole backend in C++, in place of a kernel");
+
+  CLI::App& asking = command("needs", needs, "List the fewest primitives that a target lacks for the ops");
+  op_options(asking, arguments);
+  target_options(asking, arguments);
 
   // What follows -- is eval's numbers, however much -inf looks like an option.
   char** end = argv + argc;
@@ -151,7 +166,7 @@ int run(int argc, char** argv) {
   }
   active_isa();  // refuses a bad PRIM_ISA before any work is done
   if (arguments.threads) use_threads(*arguments.threads);
-  return chosen(arguments);
+  return arguments.stub_backend ? backend_stub(arguments) : chosen(arguments);
 }
 
 }  // namespace

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "commands.h"
-#include "prim/checker/subject.h"
+#include "prim/checker/user/backend.h"
 #include "prim/ir/catalogue.h"
 
 namespace prim::cli {
@@ -16,8 +16,10 @@ class Selection {
   Attributes attributes() const;
   DType dtype() const;
 
-  // The user's kernel, if there is one.
+  // The user's kernel or backend, or the project's kernels behind --target, if there is one.
   std::optional<Subject> kernel() const;
+  // Of --backend or --target, with --keep and --force.
+  std::optional<OutsideBackend> backend() const;
   std::vector<Subject> builtin(Device device) const;
   Device device() const;
 
@@ -28,6 +30,7 @@ class Selection {
 
  private:
   const Arguments& arguments_;
+  std::string rule_text_;
   std::string rule_arguments_;
 };
 

@@ -27,6 +27,8 @@ struct ErrorModel {
   double matmul_roundoff = 0;        // relative, of a product's operands
   double activation_floor = 0;       // absolute, added by each activation among the graph's origins
   std::vector<size_t> exact_inputs;  // those that input_roundoff spares
+  // Added to the result of each op, and of each composite among the graph's origins.
+  std::function<double(const Op& op, DType dtype)> declared_ulps;
 };
 
 // The same inputs; for each output, its radius. For a mask or an integer, non-zero where it is in doubt.

@@ -7,6 +7,7 @@
 #include <csignal>
 #include <thread>
 
+#include "prim/checker/user/backend.h"
 #include "prim/checker/user/messages.h"
 #include "prim/kernels/device.h"
 
@@ -81,7 +82,7 @@ void host_kernel(int socket, int memory) {
   answer([&](Reply& reply) {
     const auto [spec, device] = decode_library(receive());
     require_device(device);
-    Library library = load_library(spec);
+    Library library = spec.is_backend ? host_backend(spec) : load_library(spec);
     reply.traits = library.traits;
     runner = local_runner(std::move(library.callable), device, true);
     runner->arena = Arena(Descriptor(memory, "shared memory"));

@@ -13,6 +13,10 @@ struct LibrarySpec {
   std::string shown_as;                                        // in messages
   std::array<std::string, highest_checked_order + 1> symbols;  // by order; empty for the pass's own name
   bool saves_result = false;
+  // For an outside backend; see BackendSpec
+  bool is_backend = false;
+  std::string rules;
+  std::string rule_attributes;  // one to a line
 };
 
 struct LibraryTraits {

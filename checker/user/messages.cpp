@@ -1,6 +1,50 @@
 #include "prim/checker/user/messages.h"
 
+#include <bit>
+
 namespace prim {
+namespace {
+
+using Integers = std::vector<int64_t>;
+
+// A call's shapes have no symbols.
+void put_attribute(Message& message, const Attribute& attribute) {
+  message.put(attribute.index());
+  std::visit(
+      [&]<class T>(const T& value) {
+        if constexpr (std::is_same_v<T, Shape>) {
+          message.put(value.evaluate({}));
+        } else if constexpr (std::is_same_v<T, Integers>) {
+          message.put(value.size());
+          for (const int64_t item : value) message.put(item);
+        } else {
+          message.put(value);
+        }
+      },
+      attribute);
+}
+
+Attribute take_attribute(Message& message) {
+  const std::array<Attribute, std::variant_size_v<Attribute>> kinds{
+      false, int64_t{0}, 0.0, std::string(), Integers(), DType::f32, Real(0), Shape()};
+  return std::visit(
+      [&]<class T>(const T& /*kind*/) -> Attribute {
+        if constexpr (std::is_same_v<T, Shape>) {
+          return Shape::of(message.take<Extents>());
+        } else if constexpr (std::is_same_v<T, Integers>) {
+          Integers items(message.take<size_t>());
+          for (int64_t& item : items) item = message.take<int64_t>();
+          return items;
+        } else if constexpr (std::is_same_v<T, Real>) {
+          return std::bit_cast<Real>(message.take<std::array<std::byte, sizeof(Real)>>());
+        } else {
+          return message.take<T>();
+        }
+      },
+      kinds.at(message.take<size_t>()));
+}
+
+}  // namespace
 
 Message encode(const LibrarySpec& spec, Device device) {
   Message message;
@@ -8,7 +52,12 @@ Message encode(const LibrarySpec& spec, Device device) {
   message.put(spec.shown_as);
   for (const std::string& symbol : spec.symbols) message.put(symbol);
   message.put(spec.saves_result);
+  message.put(spec.is_backend);
+  message.put(spec.rules);
+  message.put(spec.rule_attributes);
   message.put(device);
+  if (message.bytes.size() > Message::most_bytes)
+    fail("{}: the rules are too long to hand to it", spec.shown_as);
   return message;
 }
 
@@ -16,6 +65,9 @@ std::pair<LibrarySpec, Device> decode_library(Message message) {
   LibrarySpec spec{message.take<std::string>(), message.take<std::string>()};
   for (std::string& symbol : spec.symbols) symbol = message.take<std::string>();
   spec.saves_result = message.take<bool>();
+  spec.is_backend = message.take<bool>();
+  spec.rules = message.take<std::string>();
+  spec.rule_attributes = message.take<std::string>();
   return {spec, message.take<Device>()};
 }
 
@@ -29,14 +81,7 @@ Message encode(const Call& call, const Staging& staging, Arena& arena) {
   message.put(std::distance(call.attributes.begin(), call.attributes.end()));
   for (const auto& [name, value] : call.attributes) {
     message.put(name);
-    const auto* number = std::get_if<double>(&value);
-    const auto* integer = std::get_if<int64_t>(&value);
-    const auto* flag = std::get_if<bool>(&value);
-    message.put(number != nullptr
-                    ? *number
-                    : static_cast<double>(integer != nullptr ? *integer : flag != nullptr && *flag));
-    message.put(number != nullptr || integer != nullptr || flag != nullptr ? std::string()
-                                                                           : to_string(value));
+    put_attribute(message, value);
   }
   message.put(staging.regions.size());
   for (size_t slot = 0; slot < staging.regions.size(); ++slot) {
@@ -65,9 +110,7 @@ void decode_and_run(Message message, Runner& runner) {
   Attributes attributes;
   for (auto count = message.take<ptrdiff_t>(); count > 0; --count) {
     const auto name = message.take<std::string>();
-    const auto number = message.take<double>();
-    const auto text = message.take<std::string>();
-    attributes.set(name, text.empty() ? Attribute(number) : Attribute(text));
+    attributes.set(name, take_attribute(message));
   }
   std::vector<std::span<std::byte>> regions(message.take<size_t>());
   for (size_t slot = 0; slot < regions.size(); ++slot) {

@@ -8,11 +8,11 @@
 
 int main() {
   prim::Catalogue ops = prim::builtin_catalogue();
-  ops.add({.name = "quick_gelu", .rule = [](prim::Value x) { return x * sigmoid(1.702 * x); }});
+  ops.add({.name = "lisht", .rule = [](prim::Value x) { return x * tanh(x); }});
 
   prim::Builder builder(ops);
   const prim::Value x = builder.input("x", {prim::DType::bf16, {prim::Dim::symbol("batch"), 768}});
-  const prim::Values results{prim::call("quick_gelu", {x})};
+  const prim::Values results{prim::call("lisht", {x})};
   const prim::Graph gradient = prim::differentiate(ops, std::move(builder).finish(results));
   fmt::print("{}", to_string(prim::simplify(prim::decompose(ops, gradient))));
 }
