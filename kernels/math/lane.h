@@ -8,7 +8,7 @@
 //   mul_add(a, b, c)      a * b + c, rounded once if V::fused and twice otherwise
 //   power_of_two(n)       for a whole n in the range of normal numbers
 //   unpack(x)             the significand in [1, 2) and the exponent of a positive normal number
-//   sin, cos              from the platform's library
+//   sin, cos, fmod        from the platform's library
 //
 // This file builds the rest on those. A lane type may overload any of it with a native instruction.
 #pragma once

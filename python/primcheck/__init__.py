@@ -2,6 +2,7 @@
 
 from . import ops
 from ._check import assert_correct, bench, check
+from ._compile import Compiled, compile
 from ._core import Error
 from ._core import version as __version__
 from ._report import BenchReport, Finding, Report, Result, Sample, Timing
@@ -9,6 +10,7 @@ from ._symbolic import Symbol, vjp
 
 __all__ = [
     "BenchReport",
+    "Compiled",
     "Error",
     "Finding",
     "Report",
@@ -20,6 +22,7 @@ __all__ = [
     "assert_correct",
     "bench",
     "check",
+    "compile",
     "ops",
     "vjp",
 ]

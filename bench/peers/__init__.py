@@ -1,0 +1,1 @@
+"""Times primcheck beside its peers, Python against Python."""

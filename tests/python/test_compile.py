@@ -1,0 +1,72 @@
+import numpy as np
+import primcheck as pc
+import pytest
+from primcheck import _core
+
+try:
+    pc.compile(lambda x: x * x + x)(np.ones(1))
+except pc.Error as error:
+    pytest.skip(str(error), allow_module_level=True)
+
+X = np.random.default_rng(0).standard_normal((7, 37))
+SLOPE = 0.25
+
+
+def sigmoid(x):
+    return 1 / (1 + np.exp(-x))
+
+
+def test_a_compiled_function_and_its_pullback_are_right():
+    f = pc.compile(lambda x: x * pc.ops.sigmoid(1.702 * x))
+    y, pullback = pc.vjp(f, X)
+    gate = sigmoid(1.702 * X)
+    np.testing.assert_allclose(f(X), X * gate, rtol=1e-14)
+    np.testing.assert_array_equal(y, f(X))
+    np.testing.assert_allclose(pullback(X)[0], X * gate * (1 + 1.702 * X * (1 - gate)), rtol=1e-11)
+
+
+def test_results_keep_their_structure_and_keywords_their_names():
+    @pc.compile
+    def f(x, *, bias):
+        return {"sum": x + bias, "parts": (x * 2, None, [x < bias])}
+
+    got = f(X, bias=X[0])
+    np.testing.assert_array_equal(got["sum"], X + X[0])
+    assert got["parts"][1] is None
+    np.testing.assert_array_equal(got["parts"][2][0], X[0] > X)
+
+
+def test_new_sizes_and_numbers_neither_recompile_nor_go_stale(monkeypatch):
+    shift = 3.0
+    f = pc.compile(lambda x, scale: pc.ops.leaky_relu(x, negative_slope=SLOPE) * scale + shift)
+    assert f(np.full(3, -8.0), 2.0)[0] == -1
+    before = _core.compiled_kernel_count()
+    assert f(np.full(100, -8.0), 4.0)[-1] == -5
+    shift = 5.0
+    assert f(np.full(100, -8.0), 4.0)[-1] == -3
+    monkeypatch.setitem(globals(), "SLOPE", 0.5)
+    assert f(np.full(100, -8.0), 4.0)[-1] == -11
+    assert _core.compiled_kernel_count() == before
+    assert np.signbit(pc.compile(lambda x, s: x * s)(X[:1, :1] ** 2, -0.0)).all()
+
+
+def test_it_serves_as_a_reference_and_inside_another():
+    inner = pc.compile(lambda x: pc.ops.softmax(x) * 2)
+    outer = pc.compile(lambda x: inner(x) + 1)
+    assert outer.plan(X).count("= fusion(") == 1
+    x = X.astype(np.float32)
+    assert pc.check(outer, reference=outer, example_inputs=(x,), quick=True).ok
+
+
+def test_the_cuda_source_is_printed_without_a_gpu():
+    f = pc.compile(lambda x, w: pc.ops.rms_norm(x, w))
+    assert f.source(X, X[0]).count("__global__") == f.source(X, X[0], grad=True).count("__global__") == 1
+    assert "define void @fusion0" in f.source(X, X[0], device="cpu")
+
+
+def test_bad_arguments_are_named():
+    f = pc.compile(lambda x, other: x + 1)
+    with pytest.raises(TypeError, match="at least one array"):
+        f(1.0, 2.0)
+    with pytest.raises(TypeError, match="not {}"):
+        f(X, {})
