@@ -1,5 +1,6 @@
 #include "prim/checker/builtin.h"
 
+#include "prim/checker/in_place.h"
 #include "prim/checker/problem.h"
 #include "prim/checker/run/runner.h"
 #include "prim/kernels/cpu/machine.h"
@@ -24,7 +25,8 @@ std::vector<Subject> builtin_subjects(const Catalogue& catalogue, Device device,
                       .broadcasts = true,
                       .in_place = true,
                       .attributes = true,
-                      .highest_stretched_order = fused ? 1 : -1, .optional_inputs = true},
+                      .highest_stretched_order = fused ? 1 : -1,
+                      .optional_inputs = true},
         .under_contract = fused,
         .most_threads = thread_count(),
         .piece_length = device == Device::cpu ? 1 << 14 : 1 << 20,
@@ -36,6 +38,7 @@ std::vector<Subject> builtin_subjects(const Catalogue& catalogue, Device device,
             },
         .make = make,
         .open = [=] { return local_runner(make(), device, true); },
+        .check_in_place = in_place_check(catalogue, via, kernels),
     });
   }
   return subjects;

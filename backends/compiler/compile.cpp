@@ -25,7 +25,8 @@ Array Compiled::only(Arrays results) {
 std::shared_ptr<const eager::Program> Compiled::program_for(std::span<const Tensor> inputs) const {
   constexpr size_t most_programs = 32;
   const std::lock_guard lock(mutex_);
-  const auto found = std::ranges::find_if(programs_, [&](const auto& program) { return program->takes(inputs); });
+  const auto found =
+      std::ranges::find_if(programs_, [&](const auto& program) { return program->takes(inputs); });
   if (found != programs_.end()) {
     std::rotate(programs_.begin(), found, found + 1);
     return programs_[0];
@@ -35,8 +36,9 @@ std::shared_ptr<const eager::Program> Compiled::program_for(std::span<const Tens
   for (const Tensor& input : inputs)
     values.push_back(builder.input(fmt::format("x{}", values.size()), {input.dtype, Shape::of(input.sizes)}));
   const Values results = function_(values, {});
-  auto program = std::make_shared<const eager::Program>("compile", catalogue_, std::move(builder).finish(results),
-                                                        inputs[0].device, find_kernel, Via::compiled);
+  auto program =
+      std::make_shared<const eager::Program>("compile", catalogue_, std::move(builder).finish(results),
+                                             inputs[0].device, find_kernel, Via::compiled);
   if (programs_.size() == most_programs) programs_.pop_back();
   return *programs_.insert(programs_.begin(), std::move(program));
 }

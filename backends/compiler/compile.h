@@ -10,8 +10,8 @@
 
 namespace prim {
 
-// The function is written on Values, as a rule is, and traced once for each set of input types. Its gradients are
-// compiled too. Any number of threads may call it at once.
+// The function is written on Values, as a rule is, and traced once for each set of input types. Its gradients
+// are compiled too. Any number of threads may call it at once.
 class Compiled {
  public:
   // The catalogue must outlive it, and all that it has computed.

@@ -34,7 +34,14 @@ def latency(peers: dict[str, Peer]) -> None:
     for name, operands in {"tanh": "x", **ONE_OP}.items():
         ours, theirs = (peer.ask("compile_seconds", Case(name, operands, SHAPES[0])) for peer in pair)
         ratios.append(theirs / ours)
-        print_row([name if name in ONE_OP else "(start-up)", format_time(ours), format_time(theirs), f"{ratios[-1]:.1f}"])
+        print_row(
+            [
+                name if name in ONE_OP else "(start-up)",
+                format_time(ours),
+                format_time(theirs),
+                f"{ratios[-1]:.1f}",
+            ]
+        )
     print(f"\nIn geometric mean: {geometric_mean(ratios[1:]):.1f}")
 
 
@@ -46,7 +53,9 @@ def exhaustive(peers: dict[str, Peer], prim: str) -> None:
     subjects = {result["subject"] for result in report["results"]}
     ours = (time.perf_counter() - start) / len(subjects)
     print(f"\nAll 2^32 inputs of swish: {format_time(ours)} for each of {len(subjects)} subjects;", end=" ")
-    print(f"a chunked PyTorch loop {format_time(theirs)}, from a sixteenth of them; {theirs / ours:.1f} times")
+    print(
+        f"a chunked PyTorch loop {format_time(theirs)}, from a sixteenth of them; {theirs / ours:.1f} times"
+    )
 
 
 def main() -> None:

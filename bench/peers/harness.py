@@ -101,7 +101,9 @@ def time_case(peers: dict[str, Peer], case: object) -> dict[str, float]:
     """Seconds a call, for each peer that has the case."""
     able = [name for name, peer in peers.items() if peer.ask("prepare", case)]
     rounds = [[peers[name].ask("time") for name in able] for _ in range(ROUNDS)]
-    return {name: statistics.median(turns) for name, turns in zip(able, zip(*rounds, strict=True), strict=True)}
+    return {
+        name: statistics.median(turns) for name, turns in zip(able, zip(*rounds, strict=True), strict=True)
+    }
 
 
 def geometric_mean(ratios: Iterable[float]) -> float:

@@ -22,7 +22,9 @@ def prepare(case: Case) -> Work:
     torch.compiler.reset()
     given = tensors(case)
     function = case.with_gradients(ops, torch.func.vjp) if case.backward else case.function(ops)
-    return functools.partial(torch.compile(function, fullgraph=True, dynamic=False), *given[: None if case.backward else -1])
+    return functools.partial(
+        torch.compile(function, fullgraph=True, dynamic=False), *given[: None if case.backward else -1]
+    )
 
 
 def exhaustive_seconds(share: int) -> float:

@@ -26,4 +26,6 @@ ops = types.SimpleNamespace(
 
 def tensors(case: Case) -> list[Any]:
     arrays = [torch.from_numpy(array) for array in case.inputs()]
-    return [a.to(getattr(torch, case.dtype), copy=True) if a.is_floating_point() else a.clone() for a in arrays]
+    return [
+        a.to(getattr(torch, case.dtype), copy=True) if a.is_floating_point() else a.clone() for a in arrays
+    ]

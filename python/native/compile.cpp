@@ -13,8 +13,8 @@ namespace prim::python {
 
 void bind_compile(nb::module_& module) {
   module.def("compile", [](const Graph& graph, const std::string& name, const std::string& device) {
-    return Handle{std::make_shared<const eager::Program>(name, builtin_catalogue(), graph, parse_device(device),
-                                                         find_kernel, Via::compiled)};
+    return Handle{std::make_shared<const eager::Program>(name, builtin_catalogue(), graph,
+                                                         parse_device(device), find_kernel, Via::compiled)};
   });
   module.def("compiled_text", [](const Graph& graph, const std::string& what, const std::string& device) {
     const Graph lowered = decompose(builtin_catalogue(), graph);
@@ -25,7 +25,8 @@ void bind_compile(nb::module_& module) {
   module.def("kind_of", [](nb::handle object) {
     if (!is_array(object)) return nb::tuple();
     const Tensor tensor = borrow(object);
-    return nb::make_tuple(name_of(tensor.device).data(), static_cast<int>(tensor.dtype), tuple_of(tensor.sizes));
+    return nb::make_tuple(name_of(tensor.device).data(), static_cast<int>(tensor.dtype),
+                          tuple_of(tensor.sizes));
   });
   module.def("compiled_kernel_count", compiled_kernel_count);
 }

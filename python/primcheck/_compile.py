@@ -89,7 +89,9 @@ class Compiled:
         def pullback(*cotangents: Any) -> tuple[Any, ...]:
             given = as_list(cotangents)
             if len(given) != sum(floats):
-                raise Error(f"the pullback takes {sum(floats)} cotangents, one per float result, not {len(given)}")
+                raise Error(
+                    f"the pullback takes {sum(floats)} cotangents, one per float result, not {len(given)}"
+                )
             reads, program = traced.program.pullback(wanted, floats)
             return self._run(program, [arrays[i] for i in reads] + given)
 
@@ -125,7 +127,9 @@ class Compiled:
 
         return trace(on_symbols, [values[place] for place in places], [f"x{place}" for place in places])
 
-    def _text(self, what: str, device: str, grad: bool, arguments: Sequence[Any], keywords: dict[str, Any]) -> str:
+    def _text(
+        self, what: str, device: str, grad: bool, arguments: Sequence[Any], keywords: dict[str, Any]
+    ) -> str:
         graph, _ = self._trace((*arguments, *keywords.values()), tuple(keywords))
         return _core.compiled_text(graph.pullback() if grad else graph, what, device)
 
