@@ -16,7 +16,7 @@ void vet(const Selection& selection, const Subject& kernel, const Arguments& arg
          const BenchOptions& timed) {
   const CheckOptions options{
       .ops = timed.ops,
-      .dtypes = timed.dtypes,
+      .dtypes = timed.dtypes.empty() ? std::vector{DType::f32} : timed.dtypes,
       .attributes = timed.attributes,
       .shapes = timed.shapes.empty() ? std::vector<Extents>{{256, 1024}} : timed.shapes,
       .assume = arguments.assume,

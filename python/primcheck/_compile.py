@@ -74,11 +74,11 @@ class Compiled:
         return self._shaped(traced, self._run(traced.program, arrays))
 
     def plan(self, *arguments: Any, grad: bool = False, **keywords: Any) -> str:
-        """What a call with these arguments would run, or its pullback: a `fusion` for each generated kernel."""
+        """What such a call would run, or its pullback, with a `fusion` for each generated kernel."""
         return self._text("plan", "cpu", grad, arguments, keywords)
 
     def source(self, *arguments: Any, device: str = "cuda", grad: bool = False, **keywords: Any) -> str:
-        """The generated kernels: one CUDA file that needs no header, or LLVM IR for "cpu". It needs no GPU."""
+        """The generated kernels: one CUDA file, or LLVM IR for "cpu". It needs no GPU."""
         return self._text("source", device, grad, arguments, keywords)
 
     def _vjp(self, *arguments: Any) -> tuple[Any, Callable[..., tuple[Any, ...]]]:
@@ -149,6 +149,6 @@ def compile(function: Callable[..., Any]) -> Compiled:
     """Decomposes a function written in `primcheck.ops`, and fuses it into as few kernels as it can.
 
     Its gradients, through `vjp` or PyTorch's autograd, are compiled too. It is traced again when an array's
-    type or a number changes, be that an argument or a variable that it names, but no kernel is compiled again.
+    type or a number changes, be that an argument or a variable that it names. Its kernels are reused.
     """
     return Compiled(function)

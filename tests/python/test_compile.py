@@ -1,6 +1,7 @@
 import numpy as np
-import primcheck as pc
 import pytest
+
+import primcheck as pc
 from primcheck import _core
 
 try:
@@ -68,5 +69,5 @@ def test_bad_arguments_are_named():
     f = pc.compile(lambda x, other: x + 1)
     with pytest.raises(TypeError, match="at least one array"):
         f(1.0, 2.0)
-    with pytest.raises(TypeError, match="not {}"):
+    with pytest.raises(TypeError, match="takes arrays, numbers"):
         f(X, {})
