@@ -44,7 +44,10 @@ def exact_elements(kernel, finding, names):
     function = textbook.element(kernel.op, kernel.attrs)
     point = [finding.sample.inputs[name] for name in names]
     if finding.pass_name == "forward":
-        return [at_or_beside(function, point)]
+        value = at_or_beside(function, point)
+        # Only a zero has a sign to say which side of a pole is meant.
+        two_sided = mp.isinf(value) and kernel.op in ("digamma", "polygamma") and point[0] < 0
+        return [mp.inf, -mp.inf, mp.nan] if two_sided else [value]
     place, dy = names.index(finding.sample.output[1:]), finding.sample.inputs["dy"]
     # By IEEE 754 the root of -0 is -0, and the slope is 1 / (2 root).
     if kernel.op == "sqrt" and point[0] == 0:
@@ -96,19 +99,23 @@ def doubt(kernel, finding, calls):
     if finding.sample is None:
         return None if finding.symptom == "error" else "it has no sample to recompute"
     names, sample = _core.declaration(kernel.op)["inputs"], finding.sample
-    with mp.workprec(BITS):
-        if kernel.op in textbook.ROWS:
-            exact = exact_in_row(kernel, finding, names, calls)
-        else:
-            exact = exact_elements(kernel, finding, names)
-        exact = [float(each) for each in exact]
-    low, high = min(exact), max(exact)
-    margin = 1e-6 * abs(sample.exact) + 1e-55 if math.isfinite(sample.exact) else 0
-    if not (same(sample.exact, low) or low - margin <= sample.exact <= high + margin):
+    try:
+        with mp.workprec(BITS):
+            if kernel.op in textbook.ROWS:
+                exact = list(map(float, exact_in_row(kernel, finding, names, calls)))
+            else:
+                exact = list(map(float, exact_elements(kernel, finding, names)))
+    except (ArithmeticError, ValueError, StopIteration, mp.libmp.NoConvergence) as error:
+        return f"mpmath could not recompute it: {error!r}"
+
+    def near(x, margin):
+        """To one of the values or, at a kink, to the interval between them."""
+        between = all(map(math.isfinite, exact)) and min(exact) <= x <= max(exact)
+        return between or any(same(x, each) or abs(x - each) <= margin < math.inf for each in exact)
+
+    if not near(sample.exact, 1e-6 * abs(sample.exact) + 1e-55):
         return f"mpmath gives {exact}"
-    if same(sample.got, low) or low - sample.allowed <= sample.got <= high + sample.allowed:
-        return f"it is within the allowance of mpmath's {exact}"
-    return None
+    return f"it is within the allowance of mpmath's {exact}" if near(sample.got, sample.allowed) else None
 
 
 def values(array):

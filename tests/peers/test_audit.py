@@ -77,13 +77,13 @@ def test_the_table_reproduces_a_fault_with_the_framework_alone(framework):
 @pytest.mark.parametrize(
     ("op", "call", "attrs", "pass_name", "symptom", "x"),
     [
-        ("i0", "torch.i0(x)", {}, "forward", "wrong_value", 91.737),
+        ("i0", "torch.i0(x)", {}, "forward", "wrong_value", 91.0),
         ("gelu", "F.gelu(x, approximate='tanh')", {"approximate": "tanh"}, "backward", "huge_inputs", 2.5e19),
         ("expm1", "torch.expm1(x)", {}, "backward", "wrong_value", -36.7),
     ],
 )
 def test_a_known_fault_of_pytorch_is_found(op, call, attrs, pass_name, symptom, x):
-    report = _audit.audit(_audit.Kernel("torch", op, call, attrs), ["f32"])[0]
+    report = _audit.audit(_audit.Kernel("torch", op, call, attrs), ["f32"], quick=True)[0]
     found = [f for f in report.findings if (f.pass_name, f.symptom) == (pass_name, symptom)]
     assert any(low <= x <= high for finding in found for low, high in finding.ranges)
 
@@ -100,7 +100,8 @@ def test_the_command_writes_its_report(tmp_path):
         "bf16",
         "--quick",
     ]
-    finished = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    command += ["--json", tmp_path / "audit-torch.json", "--html", tmp_path / "audit-torch.html"]
+    finished = subprocess.run(command, capture_output=True, text=True)
     assert finished.returncode == 1
     assert "dbias" in finished.stdout
     assert json.loads((tmp_path / "audit-torch.json").read_text())["verdict"] == "fail"

@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 import torch
 import torch.nn.functional as F
+from torch.utils._pytree import tree_map
 
 import primcheck as pc
+from primcheck import _sampling
 from primcheck._core import Buffer
 from primcheck._torch_trace import trace_torch
 
@@ -76,6 +78,21 @@ def updates_in_place(x, w):
     return y
 
 
+def writes_by_index(x, w):
+    y = x.clone()
+    y[1, ::2] = w[0, :3]
+    y[:, torch.arange(2) * 3] = w[1:, :2]
+    y[y > 1] = 0.5
+    y *= x.detach()
+    return y
+
+
+def scales_without_gradient(x, w):
+    with torch.no_grad():
+        scale = x.abs().amax()
+    return x / scale
+
+
 LABELS = torch.tensor([2, 0, 5, 1])
 FUNCTIONS = {
     "linear": lambda x, w: F.linear(x, w, w[:, 0]),
@@ -123,6 +140,50 @@ FUNCTIONS = {
     "cross entropy": lambda x, w: F.cross_entropy(x, torch.arange(4) + 1),
     "detach": lambda x, w: x * x.detach() + F.dropout(x, training=False),
     "in place": updates_in_place,
+    "writes": writes_by_index,
+    "no_grad": scales_without_gradient,
+    "literal": lambda x, w: x * torch.tensor([1.0, 2, 3, 4, 5, 6]) + w[LABELS - 3, LABELS][:, None],
+    "special functions": lambda x, w: (
+        x.lgamma() + x.digamma() + x.polygamma(2) + x.asinh() + x.sigmoid().logit(0.3),
+        x.atan2(w[0]) + x.logaddexp(w[1]) + x.fmod(0.7) + x.hypot(w[2]) + torch.special.log_ndtr(x),
+    ),
+    "places": lambda x, w: (
+        x.gather(1, x.max(1, keepdim=True).indices),
+        w[x.min(0).indices],
+        x[:, x.argmax(1) % 3],
+    ),
+    "sorts": lambda x, w: (x.sort(0).values, x.topk(2).values, w[0][x.argsort(descending=True)]),
+    "scans": lambda x, w: (x.cumsum(0), x.cumprod(1), x.logcumsumexp(1), x.cummax(1).values, x.prod(0)),
+    "rearrangements": lambda x, w: (
+        x.flip(0),
+        x.roll(2, 1),
+        x.repeat(2, 1),
+        x.diagonal(1),
+        x.unfold(1, 3, 2),
+    ),
+    "channel norms": lambda x, w: (
+        F.group_norm(x[:, :, None], 2, w[0], w[1]),
+        F.batch_norm(x, None, None, w[0], w[1], training=True),
+        F.batch_norm(x, w[2].detach(), w[3].detach().abs()),
+        F.instance_norm(x[None]),
+    ),
+    "losses": lambda x, w: (
+        F.mse_loss(x, w[1:]),
+        F.huber_loss(x, w[1:], "sum", 0.5),
+        F.binary_cross_entropy_with_logits(x, w[1:].sigmoid(), reduction="none"),
+        F.cross_entropy(x, LABELS, ignore_index=5, label_smoothing=0.1),
+    ),
+    "convolutions": lambda x, w: (
+        F.conv1d(x[None], w[:2].view(2, 2, 3), w[4, :2], stride=2, padding=1, groups=2),
+        F.conv2d(x[None, None], w[None, None, :2, :3], dilation=(1, 2)),
+        F.conv_transpose1d(x[None], w[:4].view(4, 2, 3), stride=2, output_padding=1),
+    ),
+    "pooling": lambda x, w: (
+        F.max_pool2d(x[None], 2),
+        F.avg_pool2d(x[None], 3, 2, 1, count_include_pad=False),
+        F.adaptive_avg_pool2d(x[None], (3, 4)),
+        F.interpolate(x[None, None], scale_factor=2, mode="bilinear"),
+    ),
 }
 
 
@@ -143,6 +204,57 @@ def test_labels_stay_in_their_range():
         return -F.log_softmax(x, -1).gather(-1, labels[:, None])
 
     pc.assert_correct(loss, reference=loss, example_inputs=(normal(4, 6), LABELS))
+
+
+@pytest.mark.parametrize(
+    ("function", "examples"),
+    [
+        (lambda x: x.cumsum(-1), [normal(40, 33)]),
+        (lambda x: x.logcumsumexp(-1), [normal(4, 9)]),
+        (lambda x: x.sort(stable=True), [normal(4, 9)]),
+        (lambda x: x.max(1), [normal(4, 9)]),
+        (lambda x, w: F.max_pool2d(F.conv2d(x, w, padding=1), 2), [normal(2, 2, 6, 6), normal(3, 2, 3, 3)]),
+        (lambda x, w: F.group_norm(x, 2, w), [normal(3, 4, 5), normal(4)]),
+        (F.cross_entropy, [normal(4, 6), LABELS]),
+        (lambda labels, x: F.one_hot(labels, 6) * x, [LABELS, normal(6)]),
+        (F.binary_cross_entropy, [normal(4, 6).sigmoid(), normal(4, 6).flip(0).sigmoid()]),
+    ],
+    ids=["cumsum", "logcumsumexp", "sort", "max", "conv", "group_norm", "labels", "one_hot", "probabilities"],
+)
+def test_pytorch_passes_against_itself_and_a_scaled_copy_fails(function, examples):
+    def scaled(*inputs):
+        return tree_map(lambda y: y * 1.01 if y.is_floating_point() else y, function(*inputs))
+
+    options = {"reference": function, "example_inputs": examples, "quick": True}
+    pc.assert_correct(function, **options)
+    assert [result.verdict for result in pc.check(scaled, **options).results] == ["fail", "fail"]
+
+
+def test_labels_that_are_made_one_hot_take_every_value():
+    def drops_the_last_class(labels, x):
+        return F.one_hot(labels.clamp(max=4), 6) * x
+
+    examples = (LABELS.clamp(max=4), normal(6))
+    assert not pc.check(
+        drops_the_last_class, reference=lambda i, x: F.one_hot(i, 6) * x, example_inputs=examples
+    )
+
+
+@pytest.mark.parametrize("training", [False, True])
+def test_a_module_may_update_its_buffers(training):
+    module = torch.nn.BatchNorm1d(8).train(training)
+    pc.assert_correct(module, reference=module, example_inputs=normal(6, 8), quick=True)
+    assert not module.running_mean.any()
+
+
+def test_a_large_mean_loss_is_checked_on_a_sample_of_rows_with_their_labels(monkeypatch):
+    monkeypatch.setattr(_sampling, "LARGE_FROM", 1 << 12)
+    monkeypatch.setattr(_sampling, "_AIM", 1 << 9)
+    examples = (normal(1000, 6), LABELS.repeat(250))
+    report = pc.assert_correct(
+        F.cross_entropy, reference=F.cross_entropy, example_inputs=examples, quick=True
+    )
+    assert any("[80, 6]" in note for note in report.results[0].notes)
 
 
 def test_a_modules_parameters_are_copied_and_differentiated():
@@ -173,10 +285,12 @@ def test_a_numpy_function_is_checked_against_a_torch_reference():
 @pytest.mark.parametrize(
     ("reference", "message"),
     [
-        (lambda x: x.sort().values, r"aten\.sort"),
-        (lambda x: F.dropout(x), "bernoulli"),
-        (lambda x: x * LABELS, "pass it in example_inputs"),
-        (lambda x: x if x.sum() > 0 else -x, "cannot be traced"),
+        (lambda x: torch.linalg.det(x.view(2, 2)), r"no counterpart of aten\._linalg_det"),
+        (lambda x: F.dropout(x), "is random; call eval"),
+        (lambda x, table=normal(100): x * table.sum(), "pass it in example_inputs"),  # noqa: B008
+        (lambda x: x if x.sum() > 0 else -x, "reads a tensor's value"),
+        (lambda x: x[x > 0], "depends on a tensor's values"),
+        (lambda x: pc.ops.relu(torch.abs(x)), "mixes primcheck.ops"),
     ],
 )
 def test_what_cannot_be_traced_is_named(reference, message):

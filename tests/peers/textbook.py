@@ -61,6 +61,8 @@ def lgamma(x):
 
 
 def polygamma(x, n=0):
+    if x <= 0 and mp.isint(x):
+        raise ZeroDivisionError
     if x < 0 and not mp.isinf(x):  # by reflection, since the series would take |x| terms
         return (-1) ** n * mp.psi(n, 1 - x) - mp.pi * mp.diff(lambda t: mp.cospi(t) / mp.sinpi(t), x, n)
     return mp.psi(n, x)
