@@ -5,14 +5,16 @@ import importlib
 import sys
 from pathlib import Path
 
-from . import _audit, _declared
+from . import _audit, _ops_page
 from ._core import Error
 
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="python -m primcheck")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("stubs", help="print the stub file of primcheck.ops")
+    commands.add_parser(
+        "generate", help="in a checkout, write docs/ops.md and the stub file of primcheck.ops"
+    )
     audit = commands.add_parser("audit", help="check a framework's own kernels")
     audit.add_argument("framework", choices=list(_audit.DTYPES))
     audit.add_argument(
@@ -53,10 +55,10 @@ def _run_audit(arguments: argparse.Namespace) -> int:
 
 def main() -> int:
     arguments = _parser().parse_args()
-    if arguments.command == "stubs":
-        print(_declared.stubs(), end="")
-        return 0
     try:
+        if arguments.command == "generate":
+            _ops_page.generate(Path())
+            return 0
         return _run_audit(arguments)
     except (Error, ImportError, OSError) as error:
         print(f"primcheck: {error}", file=sys.stderr)
