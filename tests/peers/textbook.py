@@ -43,6 +43,10 @@ def ndtr(x):
     return erfc(-x / mp.sqrt(2)) / 2
 
 
+def erfinv(x):
+    return mp.erfinv(x) if abs(x) <= 1 else mp.nan
+
+
 def trunc(x):
     return mp.floor(x) if x > 0 else mp.ceil(x)
 
@@ -190,11 +194,12 @@ ELEMENTS = ON_NAN | {
     "xlog1py": lambda x, y: times_log(x, mp.log1p(y)),
     "entr": lambda x: -mp.inf if x < 0 else -times_log(x, mp.log(x)),
     "sinc": mp.sincpi,
+    "erfinv": erfinv,
     "erfc": erfc,
     "erfcx": erfcx,
     "ndtr": ndtr,
     "log_ndtr": lambda x: mp.log(ndtr(x)) if x < 0 else mp.log1p(-ndtr(-x)),
-    "ndtri": lambda x: mp.sqrt(2) * mp.erfinv(2 * x - 1),
+    "ndtri": lambda x: mp.sqrt(2) * erfinv(2 * x - 1),
     "lgamma": lgamma,
     "digamma": polygamma,
     "polygamma": polygamma,
