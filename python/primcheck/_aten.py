@@ -154,6 +154,12 @@ def _convolution(
     return by_name(site, f"conv{'_transpose' * transposed}{len(x.shape) - 2}d", given, {})
 
 
+def _scatter(site: Site, x: Symbol, dim: int, index: Symbol, source: Symbol | float, **options: Any) -> Any:
+    if not isinstance(source, Symbol):
+        source = site.trace.full(float(source), site.dtype, index.shape)
+    return by_name(site, "scatter", {"self": x, "dim": dim, "index": index, "src": source} | options, {})
+
+
 def _dropout(_: Site, x: Symbol, p: float, train: bool) -> Symbol:
     if train and p > 0:
         raise Error("it is random; call eval() on the module")
@@ -200,6 +206,7 @@ TRANSLATIONS: dict[str, Callable[..., Any]] = {
     "all": _reduction("amax", -1),
     "max": _extreme(1),
     "min": _extreme(-1),
+    "scatter": _scatter,
     "native_dropout": _dropout,
     "native_layer_norm": _layer_norm,
     "_fused_rms_norm": _rms_norm,

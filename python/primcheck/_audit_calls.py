@@ -18,6 +18,9 @@ MODULES = {
 # Beside the op's aliases.
 OTHER_NAMES = {"neg": "negative", "hardtanh": "hard_tanh", "softsign": "soft_sign"}
 
+# What these give at a NaN or an infinity is a convention, on which the frameworks differ.
+FINITE_ONLY = ("lerp", "sign", "heaviside", "floor_divide")
+
 
 def _plain(call: str, **attributes: object) -> list[Call]:
     return [(call, attributes)]
@@ -72,6 +75,7 @@ CALLS: dict[str, dict[str, list[Call]]] = {
         "rrelu": _plain("F.rrelu(x, training=False)"),
         "scale": _plain("paddle.scale(x, 2.5, 1)", scale=2.5, bias=1),
         "softplus": _plain("F.softplus(x)", threshold=20),
+        "swish": [("F.silu(x)", {}), ("F.swish(x)", {})],
         "threshold": [],
     },
 }

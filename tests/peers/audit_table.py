@@ -41,7 +41,7 @@ from math import inf, nan
 
 f32 = lambda x: paddle.to_tensor(x, "float32", stop_gradient=False)
 value = lambda f, *xs: f(*xs)
-pull = lambda f, *xs, dy: paddle.grad(f(*xs), xs, dy)""",
+pull = lambda f, *xs, dy: paddle.grad(f(*xs), xs, dy, allow_unused=True)""",
 }
 
 
@@ -61,7 +61,8 @@ def reproduction(kernel, finding, scope):
             line = f"value({function}, {given})"
         else:
             line = f"pull({function}, {given}, dy={operands['dy']})[{names.index(sample.output[1:])}]"
-        if same(float(eval(line, scope).tolist()[0]), sample.got):
+        result = eval(line, scope)
+        if result is not None and same(float(result.tolist()[0]), sample.got):
             return line
     return f"python -m primcheck audit {kernel.framework} {kernel.op} --dtype {finding.dtype}"
 

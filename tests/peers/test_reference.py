@@ -84,7 +84,7 @@ def writes_by_index(x, w):
     y[:, torch.arange(2) * 3] = w[1:, :2]
     y[y > 1] = 0.5
     y *= x.detach()
-    return y
+    return y.scatter(1, LABELS[:, None], 2.0)
 
 
 def scales_without_gradient(x, w):
