@@ -138,7 +138,7 @@ Op declare_pad() { return windowing("pad", "zeros, with x at start, start + step
 
 Op declare_gather() {
   return {.name = "gather",
-          .aliases = {"take_along_axis"},
+
           .summary = "the elements of x at the given indices along dim",
           .form = Form::general,
           .inputs = {{"x"}, index_input()},

@@ -137,6 +137,12 @@ Value concat(const Values& parts, int64_t axis) {
     }
     total = total + part.shape()[along];
   }
+  // Each part is padded to the whole length, so many are joined by halves.
+  if (parts.size() > 2) {
+    const auto middle = parts.begin() + std::ssize(parts) / 2;
+    return concat({concat({parts.begin(), middle}, axis), concat({middle, parts.end()}, axis)}, axis);
+  }
+  if (parts.size() == 1) return parts[0];
   std::vector<Dim> start(first.rank(), 0);
   Value joined;
   for (const Value part : parts) {

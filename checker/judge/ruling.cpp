@@ -165,9 +165,11 @@ std::optional<Symptom> Assessment::explain(size_t output, int64_t index, double 
     const auto [low, high] = elementwise ? sides(output, index) : one_sided_slopes(output, index);
     const Wide nearest = std::clamp<Wide>(got, low, high);
     // The far side's value was taken a little way off, and is itself rounded.
-    const Wide rounding =
-        std::abs(nearest) * radii_allowed * format_of(compute_type(stored)).unit_roundoff +
-        (elementwise ? 2 * undecided_zone(stored) * get(Quantity::conditioning, output, index) : 0);
+    Wide conditioning = elementwise ? get(Quantity::conditioning, output, index) : 0;
+    for (size_t side = 0; elementwise && side < neighbours().size(); ++side)
+      conditioning = std::fmax(conditioning, neighbours()[side].get(Quantity::conditioning, output, index));
+    const Wide rounding = std::abs(nearest) * radii_allowed * format_of(compute_type(stored)).unit_roundoff +
+                          2 * undecided_zone(stored) * conditioning;
     error = error_of(stored, got, nearest) -
             (std::isfinite(nearest) ? rounding + wide_ulp(stored, nearest) / 2 : 0);
     if (error <= ruling.allowed) return std::nullopt;
@@ -224,6 +226,11 @@ bool Assessment::excuses_nan(size_t output, int64_t index, double got, Ruling& r
     if (problem_.form == Form::elementwise) {
       ruling.anything_goes =
           any_input(index, 0, not_finite) || (std::isnan(get(Quantity::forward, 0, index)) && !overflowed_);
+      // At a pole, an infinite slope may have either sign.
+      ruling.anything_goes =
+          ruling.anything_goes ||
+          (!std::isfinite(got) && std::isinf(get(Quantity::forward, 0, index)) && !overflowed_ &&
+           any_input(index, 0, [](double x) { return x <= 0 && x > -256 && x == std::floor(x); }));
     } else {
       const bool beside_input = inputs_[output].sizes == inputs_[0].sizes && problem_.form == Form::rowwise;
       ruling.anything_goes = std::isnan(ruling.exact) || (beside_input && not_finite(input(output, index))) ||

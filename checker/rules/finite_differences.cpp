@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <map>
 #include <numeric>
 
 #include "prim/checker/cases/values.h"
@@ -39,6 +40,23 @@ std::vector<size_t> differentiated_ports(const Problem& problem) {
   return ports;
 }
 
+// The problem as a function of its inputs. What a general op's rule takes as a constant, such as an
+// embedding's padding row, keeps the value that it has at `point`.
+std::function<Values(const Values&)> holding_constants(const Problem& problem, const Values& point) {
+  const auto at = [graph = problem.graph(Quantity::value), holds = problem.op.form == Form::general,
+                   held = std::make_shared<std::map<const Node*, Values>>()](const Values& inputs) {
+    Builder& builder = inputs[0].builder();
+    return replay(builder, *graph, inputs, [&](const Node& node, const Values& operands) {
+      const Values results = builder.emit(*node.op, operands, node.attributes);
+      const bool stays =
+          holds && is(*node.op, Primitive::stop_gradient) && !node.attributes.get<bool>("cancels");
+      return stays ? held->try_emplace(&node, results).first->second : results;
+    });
+  };
+  if (problem.op.form == Form::general) at(point);
+  return at;
+}
+
 // The slope of sum(outputs below * cotangents) along a direction: as the VJP gives it, and by differences on
 // the left and on the right. Neither difference uses the point itself, where the order below may have a kink.
 class Gauge {
@@ -64,15 +82,17 @@ class Gauge {
         terms = sum(reshape(convert(terms, DType::f64), {terms.shape().count()}), {0});
       return total.exists() ? total + terms : terms;
     };
+    const Values unmoved(inputs.begin(), inputs.begin() + std::ssize(below.inputs));
+    const auto below_at = holding_constants(below, unmoved);
     const auto moved_by = [&](double steps) {
-      Values moved(inputs.begin(), inputs.begin() + std::ssize(below.inputs));
+      Values moved = unmoved;
       for (size_t i = 0; i < outputs.size(); ++i) {
         Value& x = moved[ports[outputs[i]]];
         x = convert(x + direction[i] * (step * steps), x.dtype());
       }
       Value total;
       size_t cotangent = moved.size();
-      for (const Value y : replay(builder, below.definition(), moved)) {
+      for (const Value y : below_at(moved)) {
         if (is_float(y.dtype())) total = add_up(total, y * inputs[cotangent++]);
       }
       return total;
