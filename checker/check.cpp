@@ -31,6 +31,7 @@ class Checker {
         given_(given_attributes(ops_, options.attributes)),
         assumptions_(options.assume, operand_names()),
         crew_(subjects, [this] { beat(); }) {
+    assumptions_.target = options.target;
     refuse_bad_options();
   }
 

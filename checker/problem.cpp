@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "prim/backends/reference/reference.h"
+#include "prim/checker/bounds/declared.h"
 #include "prim/checker/trace/graphs.h"
 #include "prim/checker/trace/survey.h"
 #include "prim/composite_rules/decompose.h"
@@ -248,6 +249,7 @@ Graph Problem::derive(Quantity quantity) const {
   switch (quantity) {
     case Quantity::value: return definition_;
     case Quantity::radius: break;
+    case Quantity::declared: return declared_error_graph(catalogue, definition_, *assumptions.target);
     case Quantity::statistical: model.quadrature = true; break;
     case Quantity::rounded:
     case Quantity::rounded_worst:

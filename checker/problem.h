@@ -18,6 +18,7 @@ enum class Quantity : uint8_t {
   statistical,  // the radius if errors are independent
   rounded,      // the same, if every intermediate is rounded to 16 bits or to the declared precision
   underflow,    // the part of the radius that comes from underflow
+  declared,     // how far the errors that a backend declares move it
   // For excerpts only
   rounded_worst,  // the worst case of `rounded`
   floor,          // what the activations' floors add to the radius

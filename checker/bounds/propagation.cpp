@@ -41,14 +41,25 @@ Propagation::Propagation(const Catalogue& catalogue, const Graph& graph, const E
     if ((is(*node.op, Primitive::broadcast) || is(*node.op, Primitive::reshape)) &&
         maxima_.contains(operands[0].id()))
       maxima_[result.id()] = maxima_[operands[0].id()];
+    add_declared(*node.op, result);
     if (origin != graph.origins.end() && origin->last == steps.size()) {
       const Node& composite = (origin++)->composite;
+      for (const ValueId id : composite.results) add_declared(*composite.op, stands_for[id]);
       Values arguments;
       for (const ValueId id : composite.operands) arguments.push_back(stands_for[id]);
       for (const ValueId id : composite.results) add_floor(*composite.op, arguments, stands_for[id]);
     }
     return Values{result};
   });
+}
+
+void Propagation::add_declared(const Op& op, Value result) {
+  const double ulps =
+      model_.declared_ulps && is_float(result.dtype()) ? model_.declared_ulps(op, result.dtype()) : 0;
+  if (ulps <= 0) return;
+  const FloatFormat& format = format_of(result.dtype());
+  radii_[result.id()] =
+      plus(radius(result), (abs(result) * (2 * format.unit_roundoff) + format.smallest_subnormal) * ulps);
 }
 
 // The ops that are not listed are derivatives, and take the cotangent last.

@@ -62,6 +62,7 @@ class Propagation {
   bool computes_whole_numbers(const Step& step);
   Value whole_rounding(Value result) const;
   Value radius_after(const Step& step);
+  void add_declared(const Op& op, Value result);
   void add_floor(const Op& composite, const Values& operands, Value result);
 
   ErrorModel model_;

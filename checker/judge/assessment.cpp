@@ -116,7 +116,9 @@ Wide Assessment::allowance(size_t output, int64_t index) {
   const Wide exact = get(Quantity::value, output, index);
   if (!is_float(stored) || !std::isfinite(exact)) return 0;
   // The last rounding is not multiplied: 16 half-units of bf16 would let a 6% error pass.
-  const Wide spread = radii_allowed * radius(output, index);
+  const Wide declared =
+      problem_.assumptions.target ? std::fmax(get(Quantity::declared, output, index), 0) : 0;
+  const Wide spread = radii_allowed * radius(output, index) + declared;
   const Wide allowed = spread + wide_ulp(stored, std::abs(exact) + spread) / 2;
   return problem_.assumptions.intermediates
              ? allowed + rounding_radii_allowed * rounding_radius(output, index)
