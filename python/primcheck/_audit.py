@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from . import _core
-from ._audit_calls import CALLS, FINITE_ONLY, MODULES, OTHER_NAMES, Call
+from ._audit_calls import ASSUMED, CALLS, MODULES, OTHER_NAMES, Call
 from ._check import check
 from ._core import Error
 from ._frameworks import Function
@@ -83,7 +83,7 @@ def audit(
         attrs=kernel.attrs,
         device=device,
         quick=quick,
-        assume="finite=true" if kernel.op in FINITE_ONLY else None,
+        assume=ASSUMED.get(kernel.op),
     )
     reports = []
     for dtype in dtypes:

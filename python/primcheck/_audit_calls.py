@@ -18,8 +18,9 @@ MODULES = {
 # Beside the op's aliases.
 OTHER_NAMES = {"neg": "negative", "hardtanh": "hard_tanh", "softsign": "soft_sign"}
 
-# What these give at a NaN or an infinity is a convention, on which the frameworks differ.
-FINITE_ONLY = ("lerp", "sign", "heaviside", "floor_divide")
+# What these give elsewhere is a convention, on which the frameworks differ.
+ASSUMED = {op: ["finite=true"] for op in ("lerp", "sign", "heaviside", "floor_divide")}
+ASSUMED["mvlgamma"] = ["finite=true", "range=0.75:1e30"]
 
 
 def _plain(call: str, **attributes: object) -> list[Call]:

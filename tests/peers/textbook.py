@@ -64,6 +64,12 @@ def lgamma(x):
     return mp.inf if mp.isinf(x) or (x <= 0 and mp.isint(x)) else mp.re(mp.loggamma(x))
 
 
+def mvlgamma(x, p):
+    if x < (p - 1) / 2:
+        return mp.nan
+    return p * (p - 1) * mp.log(mp.pi) / 4 + mp.fsum(lgamma(x - j / 2) for j in range(p))
+
+
 def polygamma(x, n=0):
     if x <= 0 and mp.isint(x):
         raise ZeroDivisionError
@@ -203,7 +209,7 @@ ELEMENTS = ON_NAN | {
     "lgamma": lgamma,
     "digamma": polygamma,
     "polygamma": polygamma,
-    "mvlgamma": lambda x, p: p * (p - 1) * mp.log(mp.pi) / 4 + mp.fsum(lgamma(x - j / 2) for j in range(p)),
+    "mvlgamma": mvlgamma,
     "i0": bessel(0, scaled=False),
     "i1": bessel(1, scaled=False),
     "i0e": bessel(0, scaled=True),
