@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "prim/composite_rules/contraction.h"
+#include "prim/composite_rules/examples.h"
 
 namespace prim {
 namespace {
@@ -66,35 +67,36 @@ Value attention(const Values& in, const Attributes& a) {
   return broadcast_matmul(attention_op, weights, value);
 }
 
-// A mask whose second row hides every key, and whose others hide every third.
-Tensor example_mask(DType dtype, int64_t rows, int64_t keys) {
-  std::vector<double> values;
-  for (int64_t i = 0; i < rows * keys; ++i) {
-    const bool hidden = i / keys == 1 || (i / keys + i % keys) % 3 == 0;
-    values.push_back(dtype == DType::boolean ? (hidden ? 0 : 1)
-                     : hidden                ? -HUGE_VAL
-                                             : static_cast<double>(i % 5) / 4);
+// Hides every third key, and from the second query all but the last, so that its first tiles are empty.
+Example padded_example(int64_t rows, int64_t keys, int64_t width) {
+  std::vector<double> seen;
+  for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t j = 0; j < keys; ++j) seen.push_back((i == 1 ? j == keys - 1 : (i + j) % 3 != 0) ? 1 : 0);
   }
-  return Tensor::of(dtype, {rows, keys}, values);
+  return {{{1, rows, width}, {1, keys, width}, {1, keys, width}, {rows, keys}},
+          {},
+          {{}, {}, {}, Tensor::of(DType::boolean, {rows, keys}, seen)}};
+}
+
+// The second query sees no key. Nothing is drawn, since sound kernels differ on a NaN in such a row.
+Example blind_example(Tensor mask) {
+  return {{{1, 2, 2}, {1, 2, 2}, {1, 2, 2}, {2, 2}},
+          {},
+          {fixed({0.7, -1.1, 0.4}), fixed({-0.3, 0.9, 1.6}), fixed({1.2, 0.5, -2}), std::move(mask)}};
 }
 
 std::vector<Example> attention_examples() {
-  const auto with_mask = [](DType dtype, int64_t rows, int64_t keys, int64_t width) {
-    return Example{{{1, rows, width}, {1, keys, width}, {1, keys, width}, {rows, keys}},
-                   {},
-                   {{}, {}, {}, example_mask(dtype, rows, keys)}};
-  };
   const Attributes is_causal{{"is_causal", true}};
   return {{{{2, 2, 2}, {1, 3, 2}, {1, 3, 1}}, {{"is_causal", true}, {"scale", 0.5}}},
-          with_mask(DType::boolean, 2, 3, 1),
-          with_mask(DType::f32, 2, 3, 1),
+          blind_example(fixed({1, 1, 0, 0}, DType::boolean)),
+          blind_example(fixed({0.5, -1, -HUGE_VAL, -HUGE_VAL})),
           {{{1, 1, 2}, {1, 0, 2}, {1, 0, 2}}},
-          {{{2, 4, 5, 4}, {2, 2, 7, 4}, {2, 2, 7, 4}}, {{"enable_gqa", true}}},
-          {{{2, 9, 4}, {2, 6, 4}, {2, 6, 3}}, is_causal},
+          {{{2, 4, 5, 4}, {2, 2, 7, 4}, {2, 2, 7, 4}, {5, 7}}, {{"enable_gqa", true}}},
           // These cross the edges of tiles of up to 128.
           {{{1, 2, 131, 16}, {1, 2, 131, 16}, {1, 2, 131, 16}}, is_causal},
-          {{{1, 1, 67, 16}, {1, 1, 261, 16}, {1, 1, 261, 16}}},
-          with_mask(DType::boolean, 35, 133, 16)};
+          {{{1, 1, 35, 16}, {1, 1, 261, 16}, {1, 1, 261, 16}}},
+          {{{1, 1, 261, 16}, {1, 1, 35, 16}, {1, 1, 35, 16}}, is_causal},
+          padded_example(35, 133, 16)};
 }
 
 // Each pair (p, q) is turned by its angle, to (p cos - q sin, q cos + p sin).
@@ -141,7 +143,8 @@ void declare_attention(Catalogue& ops) {
            "heads. A bool mask is true where a query may look, and a float mask is added. With is_causal, "
            "query i sees keys 0 to i, and a mask may be given too. A row that sees no key gives zeros, "
            "and has no gradient. The default scale, inf, stands for 1 / sqrt(features). dropout_p needs a "
-           "seed, as dropout does.",
+           "seed, as dropout does. A bool mask and is_causal select, so they hide a NaN score too; PyTorch "
+           "adds -inf, which keeps it.",
        .form = Form::general,
        .inputs = {{"query"}, {"key"}, {"value"}, {.name = "attn_mask", .optional = true}},
        .attributes = {{"dropout_p", 0.0},

@@ -91,7 +91,7 @@ Value interpolate(Value x, const Attributes& a) {
   }
   for (int place = -1; place >= -std::ssize(axes); --place) {
     const Resampling& axis = axes.end()[place];
-    if (axis.from != axis.to) x = resample(x, place, axis, a);
+    if (axis.from != axis.to || axis.count != axis.length) x = resample(x, place, axis, a);
   }
   return x;
 }
@@ -113,7 +113,8 @@ void declare_interpolation(Catalogue& ops) {
            .notes =
                "scale_factor is one number for all axes, and is read as the simple fraction that it rounds. "
                "Neighbours are found in exact arithmetic; PyTorch uses floats, and at a boundary may "
-               "round to the other one. There is no antialias.",
+               "round to the other one. A scale_factor is applied even where it leaves a size unchanged; "
+               "PyTorch then copies in some modes and ranks. There is no antialias.",
            .form = Form::general,
            .attributes = {{"size", Integers{}},
                           {"scale_factor", 0.0},

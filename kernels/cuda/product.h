@@ -5,6 +5,7 @@
 #include <math.h>  // NOLINT(modernize-deprecated-headers): CUDA's overloads are in the global namespace
 
 #include "prim/kernels/cuda/moves.h"
+#include "prim/kernels/cuda/walker.h"
 
 namespace prim::cuda {
 

@@ -30,7 +30,7 @@ TEST_CASE("matmul is right across the edges of its tiles and blocks, in any layo
   const auto any_of = [&](const Integers& sizes) { return sizes[draw() % sizes.size()]; };
   for (unsigned trial = 0; trial < 100; ++trial) {
     const DType dtype = trial % 2 == 0 ? DType::f32 : DType::f64;
-    const int64_t rows = any_of({1, 2, 5, 6, 13, 23}), depth = any_of({0, 1, 16, 37, 275});
+    const int64_t rows = any_of({1, 1, 2, 5, 6, 13, 23}), depth = any_of({0, 1, 16, 37, 275});
     const int64_t columns = any_of({1, 3, 16, 35, 64, 115, 259});
     const Tensor a = wholes(dtype, {2, rows, depth}, any_layout(), trial);
     // With the batch axis last, `transposed` would leave no stride of 1 in a matrix.
@@ -49,7 +49,7 @@ TEST_CASE("matmul is right across the edges of its tiles and blocks, in any layo
 
 TEST_CASE("a product's bits depend on neither layouts nor threads", "[kernels]") {
   const MachineKeeper keeper;
-  for (const auto& [rows, columns] : {std::pair<int64_t, int64_t>{70, 50}, {3, 330}}) {
+  for (const auto& [rows, columns] : {std::pair<int64_t, int64_t>{70, 50}, {3, 330}, {1, 330}}) {
     std::vector<uint64_t> first;
     int threads = 0;
     for (const Layout layout : layouts) {

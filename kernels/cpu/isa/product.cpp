@@ -34,6 +34,7 @@ class Multiplier {
 
  public:
   static void run(const Product& product, T* block) {
+    if (product.rows == 1 && product.b.row == 1 && product.b.column != 1) return dot_products(product);
     // For one strip of rows, packing rows that are already consecutive would only read them twice.
     const bool one_strip = product.rows <= tile_rows;
     const bool may_lie = one_strip && product.b.column == 1 && product.b_rows == nullptr;
@@ -114,7 +115,7 @@ class Multiplier {
       for (int j = 0; j < vectors; ++j) row[j] = V::load(b + j * width);
       PRIM_UNROLL
       for (int i = 0; i < height; ++i) {
-        const V factor = hn::Set(typename V::Tag(), a[i * tile.a_row]);
+        const V factor = repeated(a[i * tile.a_row]);
         PRIM_UNROLL
         for (int j = 0; j < vectors; ++j) totals[i][j] = mul_add(factor, row[j], totals[i][j]);
       }
@@ -166,14 +167,42 @@ class Multiplier {
     for (int64_t j = 0; j < columns; j += width) {
       const T* corner = b + first * from.row + j * from.column;
       int64_t k = 0;
-      if (from.row == 1) {
-        for (; k + width <= depth; k += width) transpose(corner + k, from.column, columns - j, place(k, j));
+      for (; from.row == 1 && k + width <= depth; k += width) {
+        T* to = place(k, j);
+        for_each_row(corner + k, from.column, columns - j,
+                     [&](int i, V row) PRIM_LAMBDA { row.store(to + i * panel); });
       }
-      for (; k < depth; ++k) {
-        for (int i = 0; i < width; ++i)
-          place(k, j)[i] = j + i < columns ? corner[k * from.row + i * from.column] : 0;
-      }
+      for (; k < depth; ++k) gathered(corner + k * from.row, from.column, columns - j).store(place(k, j));
     }
+  }
+
+  // One row times columns that are each consecutive. They are turned in registers, and never stored.
+  static void dot_products(const Product& product) {
+    const T* a = static_cast<const T*>(product.a.data);
+    const int64_t step = product.a.column, stride = product.b.column;
+    for (int64_t j = 0; j < product.columns; j += width) {
+      const T* b = static_cast<const T*>(product.b.data) + j * stride;
+      const int64_t count = least(product.columns - j, width);
+      V total = 0;
+      for (int64_t k = 0; k < product.depth;) {
+        const int64_t end = least(k + chain_length, product.depth);
+        V chain = 0;
+        const auto add = [&](int i, V row)
+                             PRIM_LAMBDA { chain = mul_add(repeated(a[(k + i) * step]), row, chain); };
+        for (; k + width <= end; k += width) for_each_row(b + k, stride, count, add);
+        for (; k < end; ++k) add(0, gathered(b + k, stride, count));
+        total = end <= chain_length ? chain : total + chain;
+      }
+      total.store_first(static_cast<T*>(product.result) + j, count);
+    }
+  }
+
+  static PRIM_INLINE V repeated(T x) { return hn::Set(typename V::Tag(), x); }
+
+  static PRIM_INLINE V gathered(const T* from, int64_t stride, int64_t count) {
+    T elements[width];
+    for (int i = 0; i < width; ++i) elements[i] = i < count ? from[i * stride] : 0;
+    return V::load(elements);
   }
 
   using Raw [[gnu::vector_size(width * sizeof(T))]] = T;
@@ -183,8 +212,10 @@ class Multiplier {
     return __builtin_shufflevector(a, b, (half * width / 2 + lanes / 2 + lanes % 2 * width)...);
   }
 
-  // A square of vectors, by perfect shuffles.
-  static PRIM_INLINE void transpose(const T* from, int64_t stride, int64_t count, T* to) {
+  // Calls visit(i, row) for each row of a square whose `count` columns are vectors, turned by perfect
+  // shuffles.
+  template <class Visit>
+  static PRIM_INLINE void for_each_row(const T* from, int64_t stride, int64_t count, Visit visit) {
     Raw square[width];
 #pragma GCC unroll 16
     for (int i = 0; i < width; ++i) {
@@ -206,7 +237,7 @@ class Multiplier {
       for (int i = 0; i < width; ++i) square[i] = next[i];
     }
 #pragma GCC unroll 16
-    for (int i = 0; i < width; ++i) __builtin_memcpy(to + i * panel, &square[i], sizeof(Raw));
+    for (int i = 0; i < width; ++i) visit(i, __builtin_bit_cast(V, square[i]));
   }
 };
 
