@@ -90,8 +90,8 @@ class RowRunner {
                                          Sequence(tensor, plan.along, k, false).is_dense(0, length_));
       if (width(k) == 0 || (dense && !operands_[k].widens())) continue;
       staged_[k] = true;
-      // Rows that run across memory are fetched a cache line's worth at a time, unless they are vast.
-      const int64_t least = consecutive ? 1 : std::clamp<int64_t>((int64_t{1} << 22) / room, 1, 16);
+      // Rows that run across memory are fetched a few cache lines' worth at a time, unless they are vast.
+      const int64_t least = consecutive ? 1 : std::clamp<int64_t>((int64_t{1} << 22) / room, 1, 64);
       staged_rows = std::max({staged_rows, 2048 / room, least});
     }
     staged_rows_ = std::min(staged_rows, plan.rows.count);

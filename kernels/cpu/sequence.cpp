@@ -52,12 +52,44 @@ PRIM_INLINE void transpose_square(const std::byte* from, int64_t from_pitch, std
   for (int i = 0; i < side; ++i) std::memcpy(to + i * to_pitch, &lines[i], 16);
 }
 
+// The same for a square whose side is a cache line. It goes through a buffer so that it is done with each
+// line at once: lines a power of 2 apart would push each other out of the cache.
+template <int64_t size>
+void transpose_tile(const std::byte* from, int64_t from_pitch, std::byte* to, int64_t to_pitch) {
+  constexpr int64_t side = cache_line / size, step = 16 / size;
+  alignas(cache_line) std::byte tile[side][cache_line];
+  for (int64_t i = 0; i < side; ++i) std::memcpy(tile[i], from + i * from_pitch, cache_line);
+  for (int64_t j = 0; j < side; j += step) {
+    PRIM_UNROLL
+    for (int64_t i = 0; i < side; i += step)
+      transpose_square<size>(tile[i] + j * size, cache_line, to + j * to_pitch + i * size, to_pitch);
+  }
+}
+
 // Between a patch and its row-major copy. The inner loop follows the patch's memory where that is worth it.
 template <bool gather, int64_t size>
-void transfer_patch(Patch patch, std::byte* strided, std::byte* dense) {
+void transfer_patch(Patch patch, std::byte* strided, std::byte* dense, int64_t pitch) {
+  if constexpr (constexpr int64_t side = cache_line / size; size > 1) {
+    if (patch.row_stride == 1 && patch.rows >= side && patch.columns >= side) {
+      const int64_t rows = patch.rows / side * side, columns = patch.columns / side * side;
+      const int64_t far_pitch = patch.column_stride * size, near_pitch = pitch * size;
+      for (int64_t column = 0; column < columns; column += side) {
+        for (int64_t row = 0; row < rows; row += side) {
+          std::byte *far = strided + row * size + column * far_pitch,
+                    *near = dense + row * near_pitch + column * size;
+          gather ? transpose_tile<size>(far, far_pitch, near, near_pitch)
+                 : transpose_tile<size>(near, near_pitch, far, far_pitch);
+        }
+      }
+      transfer_patch<gather, size>({rows, patch.columns - columns, 1, patch.column_stride},
+                                   strided + columns * far_pitch, dense + columns * size, pitch);
+      return transfer_patch<gather, size>({patch.rows - rows, patch.columns, 1, patch.column_stride},
+                                          strided + rows * size, dense + rows * near_pitch, pitch);
+    }
+  }
   const auto move = [&](int64_t row, int64_t column, int64_t count) {
     std::byte* far = strided + (row * patch.row_stride + column * patch.column_stride) * size;
-    std::byte* near = dense + (row * patch.columns + column) * size;
+    std::byte* near = dense + (row * pitch + column) * size;
     std::memcpy(gather ? near : far, gather ? far : near, count * size);
   };
   if (patch.column_stride == 1 && patch.columns >= granule) {
@@ -71,20 +103,7 @@ void transfer_patch(Patch patch, std::byte* strided, std::byte* dense) {
       for (int64_t j = 0; j < strip; ++j) {
         __builtin_prefetch(strided + (column + 4 * strip + j) * patch.column_stride * size);
       }
-      int64_t row = 0;
-      if constexpr (constexpr int64_t side = 16 / size; side <= strip) {
-        const int64_t far_pitch = patch.column_stride * size, near_pitch = patch.columns * size;
-        for (; patch.row_stride == 1 && row + side <= patch.rows; row += side) {
-          PRIM_UNROLL
-          for (int64_t j = column; j < column + strip; j += side) {
-            std::byte *far = strided + row * size + j * far_pitch,
-                      *near = dense + row * near_pitch + j * size;
-            gather ? transpose_square<size>(far, far_pitch, near, near_pitch)
-                   : transpose_square<size>(near, near_pitch, far, far_pitch);
-          }
-        }
-      }
-      for (; row < patch.rows; ++row) {
+      for (int64_t row = 0; row < patch.rows; ++row) {
         PRIM_UNROLL
         for (int64_t j = 0; j < strip; ++j) move(row, column + j, 1);
       }
@@ -134,8 +153,9 @@ void Sequence::transfer(int64_t first, int64_t count, std::byte* dense) const {
       patch.rows = std::min(count / length, above.size - first / length % above.size);
       patch.row_stride = above.strides[operand_];
     }
-    with_bits_type(stored_size_,
-                   [&](auto bits) { transfer_patch<gather, sizeof bits>(patch, address(first), dense); });
+    with_bits_type(stored_size_, [&](auto bits) {
+      transfer_patch<gather, sizeof bits>(patch, address(first), dense, patch.columns);
+    });
     const int64_t done = patch.rows * patch.columns;
     first += done;
     count -= done;

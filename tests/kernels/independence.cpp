@@ -25,8 +25,8 @@ std::vector<std::vector<uint64_t>> bits_from(const Signature& signature, const T
 TEST_CASE("results do not depend on the layout", "[kernels]") {
   const MachineKeeper keeper;
   for (const Signature& signature : signatures) {
-    for (const DType dtype : {DType::bf16, DType::f64}) {
-      for (const Extents& sizes : {Extents{1}, {4, 1}, {0, 5}, {5, 0}, {3, 20, 7}, {18, 131}, {2, 2100}}) {
+    for (const DType dtype : {DType::bf16, DType::f32, DType::f64}) {
+      for (const Extents& sizes : {Extents{1}, {4, 1}, {0, 5}, {5, 0}, {3, 20, 7}, {70, 67}, {2, 2100}}) {
         const Tensors dense = signature.make_inputs(dtype, sizes, Layout::dense);
         for (const Layout layout : layouts) {
           const Tensors inputs = signature.make_inputs(dtype, sizes, layout);
