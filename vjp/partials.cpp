@@ -51,7 +51,9 @@ V power_derivative(V a, V b, const Attributes& orders) {
   const V exponent = i == 0 ? b : where(divided, b, b - static_cast<double>(i));
   const V factor = power_factor(a, b, i, j);
   // A logarithm may be so small that the power overflows first, unless it is taken in two halves.
-  const V power = pow(a, j == 0 ? exponent : exponent * 0.5);
+  // The sign of a zero counts only for a whole b, which a rounded exponent may pass for.
+  const V base = where(equal(a, 0) & (floor(b) < b), 0, a);
+  const V power = pow(base, j == 0 ? exponent : exponent * 0.5);
   V result = j == 0 ? factor * power : power * factor * power;
   for (int64_t k = 0; k < i; ++k) result = result / where(divided, where(equal(a, 0), copysign(1, a), a), 1);
   // As in PyTorch, x^0 has slope 0 even at 0, and 0^x has slope 0 from 0 up.

@@ -104,7 +104,8 @@ class HigherPolygamma {
   template <class V>
   PRIM_INLINE V at(V x) const {
     const bool even = order_ % 2 == 0;
-    const auto reflected = x <= -1;
+    // Around -1/2 the first two terms of zeta are equal, and their errors would show.
+    const auto reflected = x < -0.42;
     V result = zeta(select(reflected, 1 - x, x));
     if (any(reflected)) {
       const V r = half_turns(-x).offset, rest = 0.5 - abs(r);
@@ -121,27 +122,33 @@ class HigherPolygamma {
  private:
   static constexpr int tail_terms = 8;
 
-  // n! zeta(n + 1, x) for x > -1: a few terms, and Euler and Maclaurin's series for the rest. The two largest
-  // parts are divided by x repeatedly, since a rounded reciprocal would err n times over.
+  // A rounded reciprocal would err as many times over as it is used.
+  template <class V>
+  static PRIM_INLINE V over_power(V numerator, V x, int exponent) {
+    for (int i = 0; i < exponent; ++i) numerator = numerator / x;
+    return numerator;
+  }
+
+  // n! zeta(n + 1, x) for x > -1: a few terms, and Euler and Maclaurin's series for the rest. The first two
+  // terms and that tail are the parts that may be large.
   template <class V>
   PRIM_INLINE V zeta(V x) const {
     constexpr int near_terms = is_f32<V> ? 5 : 11, far_terms = is_f32<V> ? 4 : tail_terms;
-    const V far = x + near_terms, inverse = 1 / far;
+    const V far = x + near_terms, inverse = 1 / far, factorial = lower_factorial_ * order_;
     V series = tail_[far_terms - 1];
     for (int k = far_terms - 2; k >= 0; --k) series = mul_add(series, inverse * inverse, tail_[k]);
-    V tail = lower_factorial_ * mul_add(mul_add(series, inverse, 0.5 * order_), inverse, 1);
-    for (int i = 0; i < order_; ++i) tail = tail / far;
-    V total = 0;
-    for (int k = near_terms - 1; k > 0; --k) {
+    series = mul_add(mul_add(series, inverse, 0.5 * order_), inverse, 1);
+    const V tail = over_power(lower_factorial_ * series, far, order_);
+    V small = 0;
+    for (int k = near_terms - 1; k > 1; --k) {
       const V step = 1 / (x + k);
-      V term = step * (lower_factorial_ * order_);
+      V term = factorial * step;
       for (int i = 1; i < order_; ++i) term = term * step;
-      total = mul_add(term, step, total);
+      small = mul_add(term, step, small);
     }
-    V first = lower_factorial_ * order_;
-    for (int i = 0; i <= order_; ++i) first = first / x;
-    // Whichever of the two is the larger meets only one rounding.
-    return select(first > tail, total + tail + first, total + first + tail);
+    const V first = over_power(factorial, x, order_ + 1), second = over_power(factorial, x + 1, order_ + 1);
+    // The larger end is added last, and so meets only one rounding.
+    return select(abs(first) > tail, small + tail + second + first, small + second + first + tail);
   }
 
   int order_;
