@@ -146,7 +146,8 @@ void store_element(DType dtype, void* address, double value) {
     case DType::i8: return write(address, static_cast<int8_t>(value));
     case DType::u8: return write(address, static_cast<uint8_t>(value));
     case DType::i32: return write(address, static_cast<int32_t>(value));
-    case DType::i64: return write(address, static_cast<int64_t>(value));
+    // The highest i64 reads as the double 2^63, which is beyond it.
+    case DType::i64: return write(address, value >= 0x1p63 ? INT64_MAX : static_cast<int64_t>(value));
     case DType::boolean: return write(address, value != 0);
   }
 }
