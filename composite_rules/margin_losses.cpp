@@ -12,6 +12,10 @@ Value cosine_similarity(const Values& inputs, const Attributes& a) {
   return reshape(sum(products, axes), shape_without(products.shape(), axes));
 }
 
+Value distance(Value x1, Value x2, const Attributes& a, bool keepdim = false) {
+  return p_norm(x1 - x2 + a.number("eps"), a.number("p"), {-1}, keepdim);
+}
+
 Value cosine_embedding_loss(Value x1, Value x2, Value target, const Attributes& a) {
   const Values v = aligned("cosine_embedding_loss", {x1, x2});
   require_rank("cosine_embedding_loss", "x1", v[0].shape(), 1);
@@ -21,11 +25,19 @@ Value cosine_embedding_loss(Value x1, Value x2, Value target, const Attributes& 
   return reduced(where(equal(t, 1), 1 - similarity, apart), a);
 }
 
+Value triplet_margin_loss(const Values& inputs, const Attributes& a) {
+  const Values v = aligned("triplet_margin_loss", inputs);
+  Value away = distance(v[0], v[2], a);
+  if (a.get<bool>("swap")) away = min(away, distance(v[1], v[2], a));
+  return reduced(hinge(a.number("margin") + distance(v[0], v[1], a) - away), a);
+}
+
 }  // namespace
 
 void declare_margin_losses(Catalogue& ops) {
   const Input sign{.name = "target", .differentiable = false};
   const Tensor signs = fixed({1, -1, -1, 1});
+  const AttributeSpec p{"p", 2.0}, eps{"eps", 1e-6, {}, {"epsilon"}};
   const Attributes each{reduced_by("none"), {"margin", 0.3}};
 
   ops.add({.name = "cosine_similarity",
@@ -41,6 +53,20 @@ void declare_margin_losses(Catalogue& ops) {
                         {{{0, 2}, {0, 2}}}},
            .validate = not_negative("cosine_similarity", {"eps"}),
            .rule = cosine_similarity});
+
+  ops.add({.name = "pairwise_distance",
+           .summary = "the p-norm of x1 - x2 + eps over the last axis",
+           .form = Form::general,
+           .inputs = {{"x1"}, {"x2"}},
+           .attributes = {p, eps, {"keepdim", false}},
+           .examples = {{{{2, 3}, {2, 3}}},
+                        {{{2, 37}, {37}}, {{"p", 1.0}, {"eps", 0.5}, {"keepdim", true}}},
+                        {{{4}, {4}}, {{"p", 3.0}}},
+                        {{{0, 2}, {0, 2}}}},
+           .rule = [](const Values& inputs, const Attributes& a) {
+             const Values v = aligned("pairwise_distance", inputs);
+             return distance(v[0], v[1], a, a.get<bool>("keepdim"));
+           }});
 
   ops.add({.name = "hinge_embedding_loss",
            .summary = "x where target is 1, and max(margin - x, 0) where it is -1",
@@ -83,6 +109,18 @@ void declare_margin_losses(Catalogue& ops) {
                         {{{4, 19}, {4, 19}, {4}}, {reduced_by("none"), {"margin", -0.3}}, {{}, {}, signs}},
                         {{{0, 2}, {0, 2}, {0}}, {reduced_by("sum")}}},
            .rule = cosine_embedding_loss});
+
+  ops.add({.name = "triplet_margin_loss",
+           .summary = "max(d(anchor, positive) - d(anchor, negative) + margin, 0), with pairwise_distance d",
+           .notes = "With swap, the negative's distance is to the nearer of the anchor and the positive.",
+           .form = Form::general,
+           .inputs = {{"anchor"}, {"positive"}, {"negative"}},
+           .attributes = {{"margin", 1.0}, p, eps, {"swap", false}, reduction()},
+           .examples = {{{{2, 3}, {2, 3}, {2, 3}}},
+                        {{{4, 17}, {4, 17}, {4, 17}},
+                         {{"p", 1.0}, {"swap", true}, {"margin", 2.0}, reduced_by("none")}},
+                        {{{0, 2}, {0, 2}, {0, 2}}, {reduced_by("sum")}}},
+           .rule = triplet_margin_loss});
 }
 
 }  // namespace prim::row_parts

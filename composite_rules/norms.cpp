@@ -208,6 +208,14 @@ void declare_channel_norms(Catalogue& ops) {
            .rule = local_response_norm});
 }
 
+Value normalize(Value x, const Attributes& a) {
+  require_float("normalize", "x", x.dtype());
+  const Axes axes = axes_along("normalize", a, x.shape());
+  if (a.number("p") == 2)
+    return call("l2_normalize", {x}, {{"dim", a.integer("dim")}, {"eps", a.number("eps")}});
+  return x / max(p_norm(x, a.number("p"), axes, true), a.number("eps"));
+}
+
 Value weight_norm(Value v, Value g, const Attributes& a) {
   require_float("weight_norm", "v", v.dtype());
   const int64_t kept = axis_of(v, a.integer("dim"));
@@ -224,6 +232,22 @@ Value weight_norm(Value v, Value g, const Attributes& a) {
 }
 
 void declare_vector_norms(Catalogue& ops) {
+  ops.add({.name = "normalize",
+           .summary = "x / max(the p-norm of x along dim, eps)",
+           .form = Form::general,
+           .attributes = {{"p", 2.0}, {"dim", int64_t{1}, {}, {"axis"}}, {"eps", 1e-12, {}, {"epsilon"}}},
+           .contract = row,
+           .examples = {{{{2, 3, 2}}},
+                        {{{4, 3}}, {{"p", 1.0}, {"dim", int64_t{0}}, {"eps", 3.0}}},
+                        {{{2, 5}}, {{"p", 3.0}}},
+                        {{{2, 37}}, {{"p", HUGE_VAL}}},
+                        {{{2, 0}}},
+                        {{Extents{}}, {{"dim", int64_t{0}}, {"eps", 3.0}}}},
+           .in_place = true,
+           .fused_by = "l2_normalize",
+           .validate = not_negative("normalize", {"eps"}),
+           .rule = normalize});
+
   ops.add({.name = "weight_norm",
            .summary = "g * v / |v|, with the norm taken over every axis but dim",
            .notes = "g holds one number for each place along dim, in any shape. A slice of zeros gives NaN.",
