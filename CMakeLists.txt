@@ -35,6 +35,7 @@ set_target_properties(prim_rules PROPERTIES EXPORT_NAME rules)
 install(TARGETS prim_rules EXPORT prim_rules)
 
 if(NOT PRIM_RULES_ONLY)
+  add_subdirectory(formats)
   add_subdirectory(kernels)
   add_subdirectory(backends)
   add_subdirectory(checker)

@@ -3,22 +3,18 @@
 #include <algorithm>
 
 #include "prim/composite_rules/composites.h"
+#include "prim/composite_rules/target.h"
 #include "prim/ir/print.h"
 #include "prim/ir/verify.h"
+#include "prim/vjp/derivatives.h"
+#include "prim/vjp/specimens.h"
 #include "tests/catch.h"
 
 using namespace prim;
 
 namespace {
 
-Catalogue rules() {
-  Catalogue catalogue;
-  declare_primitives(catalogue);
-  declare_activations(catalogue);
-  declare_special_functions(catalogue);
-  declare_row_ops(catalogue);
-  return catalogue;
-}
+Catalogue rules() { return builtin_catalogue(); }
 
 Graph one_op(const Catalogue& catalogue, const Op& op, DType dtype = DType::f32) {
   Builder builder(catalogue);
@@ -39,22 +35,53 @@ int64_t uses(const Graph& graph, std::string_view op) {
 
 }  // namespace
 
-TEST_CASE("every composite decomposes to primitives at symbolic sizes, in every float type") {
-  const Catalogue catalogue = rules();
+TEST_CASE("every op and its gradient come to the core, in every float type") {
+  const Catalogue& catalogue = builtin_catalogue();
+  const Target core = load_target(catalogue, "core");
   for (const Op* op : catalogue.listed()) {
-    for (const DType dtype : float_dtypes) {
-      if (op->is_primitive()) continue;
-      INFO(op->name << " " << name_of(dtype));
-      const Graph graph = decompose(catalogue, one_op(catalogue, *op, dtype));
-      verify(catalogue, graph);
-      CHECK(std::ranges::all_of(graph.nodes, [](const Node& node) { return node.op->is_primitive(); }));
-      CHECK(graph.types[graph.outputs[0]] == graph.types[graph.inputs[0]]);
-      // A storage type is widened on the way in and rounded once.
-      CHECK(uses(graph, "convert") == (size_of(dtype) == 2 ? std::ssize(op->inputs) + 1 : 0));
-      REQUIRE(graph.origins.size() == 1);
-      CHECK(graph.origins[0].composite.op == op);
+    INFO(op->name);
+    if (!op->is_primitive()) CHECK(!specimens_of(catalogue, *op, DType::f32, 0).empty());
+    for (const auto& [name, graph] : specimens_of(catalogue, {&op, 1}, float_dtypes)) {
+      const Graph lowered = decompose(catalogue, graph, core);
+      CHECK(std::ranges::all_of(lowered.nodes, [](const Node& node) { return is_core(*node.op); }));
+      const auto type_in = [](const Graph& in) { return [&](ValueId id) { return in.types[id]; }; };
+      CHECK(std::ranges::equal(lowered.outputs, graph.outputs, {}, type_in(lowered), type_in(graph)));
     }
   }
+}
+
+TEST_CASE("a composite's lowering is well formed, remembers it, and computes in no storage type") {
+  const Catalogue& catalogue = builtin_catalogue();
+  for (const Op* op : catalogue.listed()) {
+    if (op->is_primitive()) continue;
+    INFO(op->name);
+    for (const Graph& specimen : specimens_of(catalogue, *op, DType::bf16, 0)) {
+      const Graph graph = decompose(catalogue, specimen);
+      verify(catalogue, graph);
+      REQUIRE(graph.origins.size() == 1);
+      CHECK(graph.origins[0].composite.op == op);
+      CHECK(std::ranges::all_of(graph.nodes, [&](const Node& node) {
+        return node.op->form == Form::general || graph.types[node.results[0]].dtype != DType::bf16;
+      }));
+    }
+  }
+}
+
+TEST_CASE("a rule runs once for each distinct use") {
+  Catalogue catalogue = rules();
+  int runs = 0;
+  catalogue.edit("leaky_relu").rule = [&](Value x, const Attributes& a) {
+    ++runs;
+    return x * a.number("negative_slope");
+  };
+  Builder builder(catalogue);
+  Values x{builder.input("x", {DType::f32, {Dim::symbol("n")}})};
+  for (int i = 0; i < 3000; ++i)
+    x = {call("leaky_relu", {x[0]}, {{"negative_slope", std::array{0.0, -0.0, 2.0}[i % 3]}})};
+  const Graph graph = decompose(catalogue, std::move(builder).finish(x));
+  verify(catalogue, graph);
+  CHECK(runs == 3);
+  CHECK(graph.origins.size() == 3000);
 }
 
 TEST_CASE("a target keeps what it has, however deep in a rule") {
@@ -97,7 +124,7 @@ TEST_CASE("an override reaches every rule that uses the op, and a cycle is named
   CHECK(uses(decompose(catalogue, one_op(catalogue, catalogue.at("silu"))), "expm1") == 1);
   catalogue.edit("tanh").rule = [](Value x) { return 2 * sigmoid(2 * x) - 1; };
   CHECK_THROWS_WITH(decompose(catalogue, one_op(catalogue, catalogue.at("swish"))),
-                    "the rules form a cycle: swish -> sigmoid -> tanh -> sigmoid");
+                    "swish: cannot be lowered: the rules form a cycle: swish -> sigmoid -> tanh -> sigmoid");
 }
 
 TEST_CASE("a composite's bad operands and attributes are refused with the cause") {

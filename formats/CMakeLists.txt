@@ -1,0 +1,1 @@
+prim_layer(formats USES vjp)
