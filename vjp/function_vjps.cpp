@@ -54,7 +54,8 @@ void define_helpers(Catalogue& ops) {
            .rule =
                [](Value a, Value b) {
                  const auto [longer, side, hypotenuse] = functions::scaled_triangle(a, b);
-                 const Value finite = where(equal(longer, 0) | equal(longer, HUGE_VAL), 0, side / hypotenuse);
+                 // An ordered comparison, unlike an equality, marks the kink for the checker.
+                 const Value finite = where((longer <= 0) | equal(longer, HUGE_VAL), 0, side / hypotenuse);
                  return where(equal(abs(a), HUGE_VAL), copysign(1, a), finite);
                },
            .vjp =

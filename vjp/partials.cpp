@@ -19,7 +19,7 @@ V shared_at_tie(V g, V a, V b, V /*y*/) { return where(equal(a, b), g * 0.5, g);
 V turning(V a, V b) {
   const V size = cancelling(max(abs(a), abs(b)));
   const V u = a / size, v = b / size;
-  return where(equal(size, 0) | equal(size, HUGE_VAL), 0, v / (square(u) + square(v)) / size);
+  return where((size <= 0) | equal(size, HUGE_VAL), 0, v / (square(u) + square(v)) / size);
 }
 
 // trunc(a / b). The remainder tells where the quotient was rounded up to a whole number.

@@ -48,7 +48,7 @@ def truncated(x: mpf) -> mpf:
 
 # The ops that do not take the whole line, and a map from the line into their domain.
 DOMAINS: dict[tuple[str, ...], Callable[[float], float]] = {
-    ("log", "log2", "log10", "log1p", "entr", "rsqrt"): lambda x: x if x > 0 else x * x / 2,
+    ("log", "log2", "log10", "log1p", "entr"): lambda x: x if x > 0 else x * x / 2,
     ("asin", "acos", "atanh", "erfinv"): lambda x: x / (0.25 + abs(x)),
     ("logit", "ndtri"): lambda x: 1 / (1 + (2.0 if x > 0 else 9.0) ** (-x / 2)),
     ("acosh", "mvlgamma"): lambda x: 1.001 + abs(x),
@@ -156,6 +156,9 @@ def row_lines(values: Sequence[float]) -> Iterator[str]:
     total = mp.fsum(mp.exp(x) for x in row)
     yield line("softmax", "dim=-1", row, [mp.exp(x) / total for x in row])
     yield line("log_softmax", "dim=-1", row, [x - mp.log(total) for x in row])
+    yield line("softmin", "dim=-1", row, [1 / mp.fsum(mp.exp(x - other) for other in row) for x in row])
+    yield line("logsumexp", "", row, [mp.log(total)])
+    yield line("l2_normalize", "eps=0.01", row, [x / max(mp.norm(row), 0.01) for x in row])
     centred = normalised([x - mp.fsum(row) / len(row) for x in row], 1e-5)
     shifted = [y + bias for y, bias in zip(centred, BIAS, strict=True)]
     yield line("layer_norm", "eps=1e-05", row, WEIGHT, BIAS, shifted)
