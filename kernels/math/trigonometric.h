@@ -34,7 +34,7 @@ PRIM_INLINE Angle<V> reduced_angle(V a) {
   const V r = minus_product(minus_product(minus_product(a, n, V(Q::high)), n, V(Q::middle)), n, V(Q::low));
   const V square = r * r;
   Angle<V> angle{n, mul_add(fit::sin_tail(square), square * r, r), mul_add(fit::cos_tail(square), square, 1)};
-  if (const auto huge = a > Q::reach; any(huge)) {
+  if (const auto huge = a > Q::reach; any(huge)) [[unlikely]] {
     const V whole = select(huge, a, V(0));
     angle = {select(huge, V(0), n), select(huge, sin(whole), angle.sine),
              select(huge, cos(whole), angle.cosine)};
