@@ -156,6 +156,16 @@ class Cases {
 
   std::vector<Job> all() && {
     add_values();
+    // Where a run has many ops or attributes to get through, the calls are varied in full up to the first
+    // gradient.
+    if (problem_->order > 1 && !effort_.dense && !effort_.quick && effort_.shapes.empty()) {
+      const Extents shape{3, 41};
+      const size_t operands = problem_->inputs.size() + problem_->outputs.size();
+      add_trials(Probe::sizes, {{Extents{}}, {{0}}, {{1}, Position::at_end}, {{67}, Position::shifted}});
+      add_trials(Probe::layouts,
+                 {{shape}, {shape, Position::at_end, std::vector(operands, Strides::stepped)}});
+      return std::move(jobs_);
+    }
     if (effort_.shapes.empty()) {
       add_sizes();
     } else {

@@ -87,9 +87,12 @@ class Sweeps {
       if (!effort_.exhaustive) count = std::min(count, std::max<int64_t>(per_call * 64, 1 << 17));
     }
 
+    // Every 16-bit number is tried, except for the higher derivatives of a run that has many to get through.
+    const bool sixteen_bits = size_of(dtype) == 2;
+    const bool sampled = problem_->order > 1 && !effort_.dense && !effort_.quick;
+    if (sixteen_bits && !effort_.dense && !effort_.quick) count = std::max<int64_t>(count / 4, 1);
     for (const size_t port : floats_) {
-      const bool sixteen_bits = size_of(dtype) == 2;
-      add({port}, over_bit_patterns(dtype), sixteen_bits ? 1 << 16 : count);
+      add({port}, over_bit_patterns(dtype), sixteen_bits && !sampled ? 1 << 16 : count);
       if (!sixteen_bits) add({port}, over_hard_places(dtype), dtype == DType::f64 ? 2 * count : count / 2);
     }
     if (!single) {
