@@ -50,7 +50,7 @@ void declare_sigmoids(Catalogue& ops) {
            .summary = "x / (1 + |x|)",
            .notes = "At an infinity the result is the limit, 1 or -1, where PyTorch gives NaN.",
            .contract = activation,
-           .rule = [](Value x) { return where(is_a::infinity(x), copysign(1, x), x / (1 + abs(x))); }});
+           .rule = [](Value x) { return where(is_infinite(x), copysign(1, x), x / (1 + abs(x))); }});
 }
 
 void declare_softplus(Catalogue& ops) {

@@ -24,9 +24,8 @@ Value plus_scaled(Value x, double value, Value a, Primitive op, Value b) {
   const Value shrink = k * (shrinks ? std::abs(value) : 1);
   const Value term = where(abs(a) > 0x1p-64, call(op, {a * shrink, b}), call(op, {a, b}) * shrink);
   const Value y = (x * k + term * (shrinks ? std::copysign(1.0, value) : value)) / k;
-  const Value has_finite_term =
-      is_a::finite_number(a) & (op == Primitive::mul ? is_a::finite_number(b) : abs(b) > 0);
-  return where(is_a::infinity(x) & has_finite_term, x, y);
+  const Value has_finite_term = is_finite(a) & (op == Primitive::mul ? is_finite(b) : abs(b) > 0);
+  return where(is_infinite(x) & has_finite_term, x, y);
 }
 
 Op fused_update(std::string name, std::string summary, Primitive op) {
@@ -46,8 +45,8 @@ Value ldexp(Value x, Value n) {
   const double reach = x.dtype() == DType::f64 ? 1000 : 120;
   const Value third = clamp(cancelling(call("trunc", {n / 3})), -reach, reach);
   const Value step = pow(2, third);
-  const Value stays = (equal(x, 0) | is_a::infinity(x)) & is_a::finite_number(n);
-  const Value y = where(is_a::infinity(n), x * pow(2, n), x * step * step * pow(2, n - 2 * third));
+  const Value stays = (equal(x, 0) | is_infinite(x)) & is_finite(n);
+  const Value y = where(is_infinite(n), x * pow(2, n), x * step * step * pow(2, n - 2 * third));
   return where(stays, x, y);
 }
 
@@ -62,7 +61,7 @@ Value add_n(const Values& terms, const Attributes& /*attributes*/) {
   Value total = terms[0];
   for (const Value term : std::span(terms).subspan(1)) {
     if (term.type() != total.type())
-      fail("add_n: the terms must have one type, but there are {} and {}", to_string(total.type()),
+      fail("the terms must have one type, but there are {} and {}", to_string(total.type()),
            to_string(term.type()));
     total = total + term;
   }

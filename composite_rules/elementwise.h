@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "prim/composite_rules/composites.h"
+#include "prim/primitives/axes.h"
 
 namespace prim {
 
@@ -32,10 +33,7 @@ Domain range_of(DType dtype);
 // A numeric attribute as a value of x's type. Refuses one that an integer type cannot hold.
 Value attribute_like(Value x, std::string_view op, const Attributes& attributes, std::string_view name);
 
-namespace is_a {
-inline Value nan(Value x) { return !equal(x, x); }
-inline Value infinity(Value x) { return equal(abs(x), HUGE_VAL); }
-inline Value finite_number(Value x) { return abs(x) < HUGE_VAL; }
-}  // namespace is_a
+inline Value is_infinite(Value x) { return equal(abs(x), HUGE_VAL); }
+inline Value is_finite(Value x) { return abs(x) < HUGE_VAL; }
 
 }  // namespace prim

@@ -15,24 +15,18 @@ Value gated(Value x, Value gate, double rate = 1) { return max(x, -tail_limit / 
 
 // Against an infinity only the sign of the activation matters, and an underflow would lose it.
 Value gated_unit(Value gate, Value activated, Value value) {
-  return where(is_a::infinity(value), gate, activated) * value;
+  return where(is_infinite(value), gate, activated) * value;
 }
 
 Value glu(Value x, const Attributes& a) {
-  const size_t rank = x.shape().rank();
-  const size_t axis = normalise_axis(a.integer("dim"), rank, "glu");
-  if (const auto size = x.shape()[axis].as_constant(); size && *size % 2 != 0)
-    fail("glu: dim {} has {} elements, which cannot be halved", axis, *size);
-  if (!is_float(x.dtype())) fail("glu: x is {}; it must be a float type", name_of(x.dtype()));
-  std::vector<Dim> sizes(x.shape().dims().begin(), x.shape().dims().end());
-  sizes[axis] = floor_div(sizes[axis], 2);
-  const auto half_from = [&](const Dim& first) {
-    std::vector<Dim> start(rank, 0);
-    start[axis] = first;
-    return slice(x, Shape(std::move(start)), std::vector<int64_t>(rank, 1), Shape(sizes));
-  };
-  const Value value = half_from(0);
-  return call("sigmoid_gate", {half_from(sizes[axis]), value});
+  const int64_t axis = axis_of(x, a.integer("dim"));
+  const Dim size = x.shape()[axis];
+  if (size.as_constant().value_or(0) % 2 != 0)
+    fail("dim {} has {} elements, which cannot be halved", axis, to_string(size));
+  if (!is_float(x.dtype())) fail("x is {}; it must be a float type", name_of(x.dtype()));
+  const Dim half = floor_div(size, 2);
+  const Value value = narrow(x, axis, 0, half);
+  return call("sigmoid_gate", {narrow(x, axis, half, half), value});
 }
 
 void declare_self_gated(Catalogue& ops) {
@@ -104,7 +98,7 @@ void declare_units(Catalogue& ops) {
            .inputs = gate_and_value,
            .contract = activation,
            .rule = [](Value gate, Value value) {
-             return sigmoid(where(is_a::infinity(value), max(gate, 0), gate)) * value;
+             return sigmoid(where(is_infinite(value), max(gate, 0), gate)) * value;
            }});
 
   ops.add({.name = "glu",

@@ -16,7 +16,7 @@ Value prelu(Value x, Value weight, const Attributes& a) {
     const size_t axis = rank < 2 ? rank : normalise_axis(a.integer("dim"), rank, "prelu");
     const Dim channels = rank < 2 ? 1 : x.shape()[axis];
     if (weight.shape()[0] != channels) {
-      fail("prelu: weight has {} elements; it must have 1, or one for each of x's {} channels",
+      fail("weight has {} elements; it must have 1, or one for each of x's {} channels",
            to_string(weight.shape()[0]), to_string(channels));
     }
     std::vector<Dim> dims(rank - axis, 1);
@@ -24,26 +24,25 @@ Value prelu(Value x, Value weight, const Attributes& a) {
     weight = reshape(weight, Shape(std::move(dims)));
   }
   if (broadcast_shapes(x.shape(), weight.shape(), "prelu") != x.shape())
-    fail("prelu: weight's shape {} does not stretch to x's {}", to_string(weight.shape()),
-         to_string(x.shape()));
+    fail("weight's shape {} does not stretch to x's {}", to_string(weight.shape()), to_string(x.shape()));
   if (!is_float(x.dtype()) || weight.dtype() != x.dtype())
-    fail("prelu: x is {} and weight is {}; they must be one float type", name_of(x.dtype()),
+    fail("x is {} and weight is {}; they must be one float type", name_of(x.dtype()),
          name_of(weight.dtype()));
   return call("leaky_relu_tensor", {x, weight});
 }
 
 Value maxout(Value x, const Attributes& a) {
-  const size_t axis = normalise_axis(a.integer("dim"), x.shape().rank(), "maxout");
+  const int64_t axis = axis_of(x, a.integer("dim"));
   const int64_t groups = a.integer("groups");
-  if (groups < 1) fail("maxout: groups is {}; it must be at least 1", groups);
-  if (const auto size = x.shape()[axis].as_constant(); size && *size % groups != 0)
-    fail("maxout: dim {} has {} elements, which is no multiple of groups ({})", axis, *size, groups);
-  std::vector<Dim> dims(x.shape().dims().begin(), x.shape().dims().end());
-  dims[axis] = floor_div(dims[axis], groups);
+  const Dim size = x.shape()[axis];
+  if (groups < 1) fail("groups is {}; it must be at least 1", groups);
+  if (size.as_constant().value_or(0) % groups != 0)
+    fail("dim {} has {} elements, which is no multiple of groups ({})", axis, to_string(size), groups);
+  Dims dims = dims_of(x);
+  dims[axis] = floor_div(size, groups);
   const Shape result(dims);
-  const auto within = static_cast<int64_t>(axis) + 1;
-  dims.insert(dims.begin() + within, groups);
-  return reshape(amax(reshape(x, Shape(std::move(dims))), {within}), result);
+  dims.insert(dims.begin() + axis + 1, groups);
+  return reshape(amax(reshape(x, Shape(std::move(dims))), {axis + 1}), result);
 }
 
 void declare_rectifiers(Catalogue& ops) {

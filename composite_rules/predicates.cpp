@@ -28,8 +28,8 @@ Value is_close(Value a, Value b, const Attributes& attributes) {
     b = convert(b, DType::f64);
   }
   const Value within = abs(a - b) <= attributes.number("atol") + attributes.number("rtol") * abs(b);
-  const Value close = equal(a, b) | (within & is_a::finite_number(a) & is_a::finite_number(b));
-  return attributes.get<bool>("equal_nan") ? close | (is_a::nan(a) & is_a::nan(b)) : close;
+  const Value close = equal(a, b) | (within & is_finite(a) & is_finite(b));
+  return attributes.get<bool>("equal_nan") ? close | (is_nan(a) & is_nan(b)) : close;
 }
 
 void declare_comparisons(Catalogue& ops) {
@@ -81,14 +81,14 @@ void declare_logic(Catalogue& ops) {
 
 void declare_classes(Catalogue& ops) {
   ops.add(predicate({"x"}, {.name = "isnan", .summary = "whether x is NaN", .rule = [](Value x) {
-                              return is_a::nan(as_float(x));
+                              return is_nan(as_float(x));
                             }}));
   ops.add(predicate({"x"}, {.name = "isinf", .summary = "whether x is inf or -inf", .rule = [](Value x) {
-                              return is_a::infinity(as_float(x));
+                              return is_infinite(as_float(x));
                             }}));
   ops.add(predicate({"x"}, {.name = "isfinite",
                             .summary = "whether x is neither infinite nor NaN",
-                            .rule = [](Value x) { return is_a::finite_number(as_float(x)); }}));
+                            .rule = [](Value x) { return is_finite(as_float(x)); }}));
   ops.add(predicate({"x"}, {.name = "signbit",
                             .summary = "whether x has its sign bit set",
                             .notes = "True of -0.",

@@ -29,7 +29,7 @@ Value rounded(Value x, const Attributes& a) {
   if (decimals == 0) return nearest_even(x);
   const double power = std::pow(10.0, std::abs(decimals));
   if (decimals < 0) return nearest_even(as_float(x) / power) * power;
-  return where(is_a::infinity(x * power), stop_gradient(x), nearest_even(x * power) / power);
+  return where(is_infinite(x * power), stop_gradient(x), nearest_even(x * power) / power);
 }
 
 // Whether the quotient that fmod truncated, leaving `rest`, was negative and not whole.
@@ -112,7 +112,7 @@ void declare_divisions(Catalogue& ops) {
          b = stop_gradient(as_float(b));
          const Value rest = fmod(a, b);
          const Value truncated = copysign(nearest_even(unrounded((a - rest) / b)), a / b);
-         return where(is_a::nan(rest), a / b, where(overshot(rest, b), truncated - 1, truncated));
+         return where(is_nan(rest), a / b, where(overshot(rest, b), truncated - 1, truncated));
        }}));
 }
 

@@ -19,7 +19,7 @@ Value clamped(Value x, const Attributes& a) {
 
 // `extreme` of a and b, unless only one is a number.
 Value ignoring_nan(Value a, Value b, Value extreme) {
-  return where(is_a::nan(b), a, where(is_a::nan(a), b, extreme));
+  return where(is_nan(b), a, where(is_nan(a), b, extreme));
 }
 
 template <int sign>
@@ -31,7 +31,7 @@ Value nan_to_num(Value x, const Attributes& a) {
   if (!is_float(x.dtype())) return x;
   const Value finite =
       where(equal(x, HUGE_VAL), a.number("posinf"), where(equal(x, -HUGE_VAL), a.number("neginf"), x));
-  return where(is_a::nan(x), a.number("nan"), finite);
+  return where(is_nan(x), a.number("nan"), finite);
 }
 
 void declare_bounds(Catalogue& ops) {
@@ -51,7 +51,7 @@ void declare_bounds(Catalogue& ops) {
                               "max it all goes to max; PyTorch gives it to x or min if the two are equal.",
                      .inputs = {{"x"}, {"min"}, {"max"}},
                      .rule = [](Value x, Value low, Value high) {
-                       return where((low >= high) & !is_a::nan(x), high, clamp(x, low, high));
+                       return where((low >= high) & !is_nan(x), high, clamp(x, low, high));
                      }}));
 
   const std::vector<Input> two{{"a"}, {"b"}};

@@ -3,6 +3,33 @@
 #include "prim/composite_rules/elementwise.h"
 
 namespace prim {
+namespace {
+
+Value ldexp_times(Value x, Value n, Value factor) { return call("ldexp_times", {x, n, factor}); }
+
+// The cotangents of every order gather in one factor, so that one of 0 never meets a power that has
+// overflowed.
+void define_ldexp(Catalogue& ops) {
+  ops.add({.name = "ldexp_times",
+           .summary = "x * factor * 2^n",
+           .inputs = {{"x"}, {"n"}, {"factor"}},
+           .listed = false,
+           .rule =
+               [](Value x, Value n, Value factor) {
+                 const Value has_room = equal(factor, 0) | ((abs(x) > 0x1p-60) & (abs(x) < 0x1p60));
+                 return call("ldexp", {x * where(has_room, factor, 1), n}) * where(has_room, 1, factor);
+               },
+           .vjp =
+               [](Value x, Value n, Value factor, Value dy) {
+                 return Values{ldexp_times(dy, n, factor), ldexp_times(x, n, factor * dy * constants::ln2()),
+                               ldexp_times(x, n, dy)};
+               }});
+  ops.edit("ldexp").vjp = [](Value x, Value n, Value dy) {
+    return Values{call("ldexp", {dy, n}), ldexp_times(x, n, dy * constants::ln2())};
+  };
+}
+
+}  // namespace
 
 void define_arithmetic_vjps(Catalogue& ops) {
   // The rule lets x through at a bound, to keep NaN and the sign of zero. PyTorch's slope there is 0.
@@ -29,9 +56,8 @@ void define_arithmetic_vjps(Catalogue& ops) {
     const Value scaled = dy * attributes.number("value");
     return Values{dy, scaled / b, -scaled * (a / b / b)};
   };
-  ops.edit("ldexp").vjp = [](Value x, Value n, Value dy) {
-    return Values{call("ldexp", {dy, n}), call("ldexp", {x, n}) * (dy * constants::ln2())};
-  };
+
+  define_ldexp(ops);
 }
 
 }  // namespace prim

@@ -93,3 +93,8 @@ TEST_CASE("a rule past the limits is refused quickly") {
   for (int i = 1; i < 60; ++i) doubling += fmt::format("f{}(x) = f{}(f{}(x))\n", i, i - 1, i - 1);
   CHECK_THROWS_WITH(value_of(doubling, 0), mentions("more than 1000 primitives"));
 }
+
+TEST_CASE("a rule may bear a built-in op's name, and only later lines see it") {
+  CHECK(value_of("relu(x) = x + 1", -3) == -2);
+  CHECK(value_of("relu(x) = x + 1\nf(x) = relu(x) + relu2(x)", -3) == -2);
+}

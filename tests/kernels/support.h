@@ -95,15 +95,29 @@ inline double tolerance_of(DType dtype) {
 }
 
 inline const Attributes& usual_attributes() {
-  static const Attributes attributes{
-      {"dim", int64_t{-1}},    {"eps", 1e-5},     {"approximate", std::string("tanh")},
-      {"alpha", 0.7},          {"beta", -0.3},    {"threshold", 20.0},
-      {"min_val", -1.0},       {"max_val", 2.0},  {"negative_slope", 0.1},
-      {"order", int64_t{3}},   {"lower", 0.1},    {"upper", 0.4},
-      {"scale", 1.3},          {"slope", 0.2},    {"offset", 0.5},
-      {"min", -1.0},           {"max", 2.0},      {"lambd", 0.5},
-      {"value", 0.25},         {"scale_a", 0.67}, {"scale_b", 1.7},
-      {"decimals", int64_t{1}}};
+  static const Attributes attributes{{"dim", int64_t{-1}},
+                                     {"eps", 1e-5},
+                                     {"approximate", std::string("tanh")},
+                                     {"alpha", 0.7},
+                                     {"beta", -0.3},
+                                     {"threshold", 20.0},
+                                     {"min_val", -1.0},
+                                     {"max_val", 2.0},
+                                     {"negative_slope", 0.1},
+                                     {"order", int64_t{3}},
+                                     {"lower", 0.1},
+                                     {"upper", 0.4},
+                                     {"scale", 1.3},
+                                     {"slope", 0.2},
+                                     {"offset", 0.5},
+                                     {"min", -1.0},
+                                     {"max", 2.0},
+                                     {"lambd", 0.5},
+                                     {"value", 0.25},
+                                     {"scale_a", 0.67},
+                                     {"scale_b", 1.7},
+                                     {"decimals", int64_t{1}},
+                                     {"n", int64_t{2}}};
   return attributes;
 }
 

@@ -28,10 +28,11 @@ struct Group {
       if (opaque(block.stored) == DType::f16) return widen<DType::f16>(block, first);
     }
 #endif
+    const bool ahead = opaque(block.stream);
     each<1>([&](int k, int v) PRIM_LAMBDA {
       const T* from = input_at<T>(block, k, first + v * V::width);
       // One stream of reordered loads can fall 15% short of memory's speed without this; two do better alone.
-      if (vectors == 4 && operands == 1) __builtin_prefetch(from + 32 * V::width);
+      if (vectors == 4 && operands == 1 && ahead) __builtin_prefetch(from + 32 * V::width);
       values[k][v] = V::load(from);
     });
   }
