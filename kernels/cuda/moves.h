@@ -2,6 +2,7 @@
 #pragma once
 
 #include "prim/kernels/cuda/map.h"
+#include "prim/kernels/cuda/walker.h"
 
 namespace prim::cuda {
 
@@ -17,6 +18,25 @@ struct Conversion {
     place.template store<To, pack>(1, [&](int j) { return convert_element<To>(from[j]); });
   }
 };
+
+// Any pair of types, an element at a time, by way of a type that holds the source exactly.
+template <class Wide>
+struct AnyConversion {
+  static constexpr int operands = 2;
+  walks::Elements from, to;
+  bool to_float;
+
+  PRIM_INLINE void operator()(const int64_t* at) const {
+    const Wide x = from.load<Wide>(at[0]);
+    to_float ? to.store_float(at[1], x) : to.store_integer(at[1], x);
+  }
+};
+
+// Copies, and conversions between f32 and its storage types, repay a kernel each that moves whole packs.
+template <class A, class B>
+inline constexpr bool converts_by_packs =
+    std::is_same_v<A, B> || (std::is_same_v<A, float> && is_16_bit_float<B>) ||
+    (std::is_same_v<B, float> && is_16_bit_float<A>);
 
 template <class Bits>
 struct Selection {
@@ -35,8 +55,17 @@ struct Selection {
 template <class Queue>
 void convert(Queue& queue, const KernelCall& call) {
   const MapPlan plan = plan_convert(call);
-  with_conversion_types(call.inputs[0].dtype, call.outputs[0].dtype, [&](auto from, auto to) {
-    launch_map(queue, plan, Conversion<decltype(to), decltype(from)>());
+  const auto source = walks::Elements::of(call.inputs[0]), target = walks::Elements::of(call.outputs[0]);
+  bool launched = false;
+  with_conversion_types(source.dtype, target.dtype, [&](auto from, auto to) {
+    if constexpr (converts_by_packs<decltype(from), decltype(to)>) {
+      launch_map(queue, plan, Conversion<decltype(to), decltype(from)>());
+      launched = true;
+    }
+  });
+  if (launched) return;
+  walks::with_wide_type(source.dtype, [&](auto wide) {
+    launch_walk(queue, plan.axes, AnyConversion<decltype(wide)>{source, target, is_float(target.dtype)});
   });
 }
 
