@@ -147,7 +147,7 @@ def _convolution(
     output_padding: list[int],
     groups: int,
 ) -> Any:
-    given = {"self": x, "weight": weight, "bias": bias, "stride": stride, "padding": padding}
+    given: dict[str, Any] = {"self": x, "weight": weight, "bias": bias, "stride": stride, "padding": padding}
     given |= {"dilation": dilation, "groups": groups} | (
         {"output_padding": output_padding} if transposed else {}
     )
@@ -180,7 +180,7 @@ _ARITHMETIC: dict[str, Callable[..., Any]] = {
     "mm": matmul,
     "bmm": matmul,
 }
-_LOGIC = {
+_LOGIC: dict[str, Callable[..., Symbol]] = {
     "and": operator.and_,
     "or": operator.or_,
     "xor": lambda a, b: ops.where(a, ~b, b),

@@ -96,10 +96,11 @@ class Isolated:
         try:
             self._line.send(message)
             answered = self._line.poll(seconds)
-            kind, answer = self._line.recv() if answered else ("hung", None)
+            reply: tuple[str, Any] = self._line.recv() if answered else ("hung", None)
         except (EOFError, OSError):
             self._stop()
             raise Crashed("the process ended", None) from None
+        kind, answer = reply
         if kind == "hung":
             self._stop()
             raise Hung(f"it was stopped after {seconds:g} s (timeout=)")
