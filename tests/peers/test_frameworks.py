@@ -63,7 +63,8 @@ def test_every_dtype_crosses(framework, dtype):
         return pc.ops.swish(np.asarray(x) if framework == "jax" else x)
 
     report = pc.check(function, "swish", framework=framework, dtype=dtype, strict=True, **QUICK)
-    assert verdicts(report) == ["pass", "skipped"], report
+    # Only PyTorch's autograd records a call of pc.ops.
+    assert verdicts(report) == (["pass"] * 4 if framework == "torch" else ["pass", "skipped"]), report
 
 
 @pytest.mark.parametrize(
@@ -80,7 +81,7 @@ def test_autograd_is_followed_to_the_third_order(framework, sin):
         (lambda x: x.detach().sin(), 1),
         (lambda x: torch.from_numpy(np.asarray(np.sin(x.numpy()))), 1),
         (torch_sin(lambda x, dy: dy * x.cos(), torch.autograd.function.once_differentiable), 2),
-        (torch_sin(lambda x, dy: pc.ops.mul(dy, pc.ops.cos(x))), 2),
+        (torch_sin(lambda x, dy: pc.ops.mul(dy.detach(), pc.ops.cos(x.detach()))), 2),
     ],
 )
 def test_only_the_orders_on_offer_are_checked(function, orders):
