@@ -75,10 +75,11 @@ int list_ops(const Arguments& arguments) {
     for (const Input& input : op->inputs) inputs.push_back(input.name);
     for (const AttributeSpec& spec : op->attributes) attributes.push_back(spec.name);
     lines.push_back(fmt::format(
-        R"(  {{"name": "{}", "aliases": {}, "kind": "{}", "fused": {}, "inplace": {}, "inputs": {}, "attributes": {}, "results": {}, "summary": {}}})",
+        R"(  {{"name": "{}", "aliases": {}, "kind": "{}", "fused": {}, "inplace": {}, "form": "{}", "differentiable": {}, "inputs": {}, "attributes": {}, "results": {}, "summary": {}}})",
         op->name, json_list(op->aliases), kind_of(*op), json_list(fused_devices(*op)), op->runs_in_place(),
-        json_list(inputs), json_list(attributes), json_list(op->results.empty() ? Words{"y"} : op->results),
-        json_text(op->summary)));
+        std::array{"elementwise", "rowwise", "general"}.at(static_cast<size_t>(op->form)),
+        is_differentiable(*op), json_list(inputs), json_list(attributes),
+        json_list(op->results.empty() ? Words{"y"} : op->results), json_text(op->summary)));
   }
   if (arguments.as_json) {
     fmt::print("[\n{}\n]\n", join(lines, ",\n"));
@@ -123,12 +124,9 @@ int eval(const Arguments& given) {
   }
   const Selection selection(arguments);
   Evaluation how{selection.dtype(), std::nullopt, arguments.grad.value_or(0), selection.attributes()};
-  const std::string via = lowercase(arguments.via);
-  if (via == "fused" || via == "decomposed") {
-    how.via = via == "fused" ? Via::fused : Via::decomposed;
-  } else if (via != "exact") {
-    throw unknown_name("--via", arguments.via, {"fused", "decomposed", "exact"});
-  }
+  how.via = find_via(arguments.via);
+  if (!how.via && lowercase(arguments.via) != "exact")
+    throw unknown_name("--via", arguments.via, {"fused", "decomposed", "compiled", "exact"});
   if (arguments.points.empty())
     fail("there is nothing to evaluate; write prim eval {} -- 1 -2.5 inf", selection.op().name);
   std::vector<double> points;

@@ -85,9 +85,11 @@ void Recorder::record(Assessment& assessment, const Observation& seen, const Rul
           std::min(tally.resolution, static_cast<double>(ruling.allowed / std::abs(ruling.exact)));
     // ULP say nothing at a kink, nor on a row that was built to be ill-conditioned.
     const Wide error = std::abs(seen.got - ruling.exact);
-    const bool telling = elementwise ? ruling.symptom || error <= ruling.allowed
-                                     : assessment.circumstances().independent &&
-                                           assessment.inputs()[0].count() >= fewest_for_ulps;
+    const bool ordinary =
+        problem.op.form == Form::general && !problem.excerpt
+            ? job_.probe == Probe::ordinary
+            : assessment.circumstances().independent && assessment.inputs()[0].count() >= fewest_for_ulps;
+    const bool telling = elementwise ? ruling.symptom || error <= ruling.allowed : ordinary;
     if (telling) {
       tally.note_error(x, static_cast<double>(error / assessment.unit(seen.output, seen.index)));
     }

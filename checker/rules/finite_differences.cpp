@@ -40,20 +40,24 @@ std::vector<size_t> differentiated_ports(const Problem& problem) {
   return ports;
 }
 
-// The problem as a function of its inputs. What a general op's rule takes as a constant, such as an
-// embedding's padding row, keeps the value that it has at `point`.
+bool holds_constant(const Node& node) {
+  return is(*node.op, Primitive::stop_gradient) && !node.attributes.get<bool>("cancels");
+}
+
+// The problem as a function of its inputs. If a general op's own rule takes something as a constant, such as
+// an embedding's padding row, that keeps the value which it has at `point`.
 std::function<Values(const Values&)> holding_constants(const Problem& problem, const Values& point) {
-  const auto at = [graph = problem.graph(Quantity::value), holds = problem.op.form == Form::general,
+  const bool holds =
+      problem.op.form == Form::general && std::ranges::any_of(problem.forward_graph()->nodes, holds_constant);
+  const auto at = [holds, graph = problem.graph(Quantity::value),
                    held = std::make_shared<std::map<const Node*, Values>>()](const Values& inputs) {
     Builder& builder = inputs[0].builder();
     return replay(builder, *graph, inputs, [&](const Node& node, const Values& operands) {
       const Values results = builder.emit(*node.op, operands, node.attributes);
-      const bool stays =
-          holds && is(*node.op, Primitive::stop_gradient) && !node.attributes.get<bool>("cancels");
-      return stays ? held->try_emplace(&node, results).first->second : results;
+      return holds && holds_constant(node) ? held->try_emplace(&node, results).first->second : results;
     });
   };
-  if (problem.op.form == Form::general) at(point);
+  if (holds) at(point);
   return at;
 }
 

@@ -22,7 +22,7 @@ RELU = """#include <stdint.h>
         ("check relu --device cdua", "did you mean 'cuda'?"),
         ("check relu --shape 7 --assume multiple=8", "does not meet the assumption multiple=8"),
         ("check softmax --shape 4x100 --assume max_cols=64", "does not meet the assumption max_cols=64"),
-        ("check sum --shape 4x8", "takes no --shape"),
+        ("check topk --shape 4x8 --attr k=9", "topk: k is 9"),
         ("check relu --grad 4", "--grad must be 0, 1, 2 or 3"),
         ("check relu --shard 0/2", "I from 1 to N"),
         ("check relu --assume rnage=0:1", "did you mean 'range'?"),

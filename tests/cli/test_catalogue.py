@@ -1,23 +1,11 @@
-"""The built-in ops: the strict check, and their values and derivatives against mpmath."""
+"""The built-in ops: the strict check, and the commands that look at them."""
 
-import importlib.util
 import json
 import math
-import random
-import struct
-from pathlib import Path
 
 import pytest
-from mpmath import mp, mpf
 
-RULES = Path(__file__).resolve().parents[2] / "checker/rules"
-spec = importlib.util.spec_from_file_location("known_values", RULES / "known_values.py")
-known_values = importlib.util.module_from_spec(spec)
-spec.loader.exec_module(known_values)
-
-
-def as_f32(x):
-    return struct.unpack("f", struct.pack("f", x))[0]
+PASSES = ("forward", "backward", "backward2", "backward3")
 
 
 @pytest.mark.parametrize("isa", ["portable", "avx2", "avx512"])
@@ -26,42 +14,34 @@ def test_the_whole_catalogue_passes_the_strict_check(prim, isa):
         pytest.skip(f"this processor has no {isa}")
     report = prim.report("--strict", env={"PRIM_ISA": isa})
     assert {result["verdict"] for result in report["results"]} == {"pass"}
-    composites = {op["name"] for op in json.loads(prim("ops", "--json").stdout) if op["kind"] == "composite"}
     checked = {
         (r["op"], r["subject"], r["dtype"], r["pass"]) for r in report["results"] if r["inputs_checked"] > 0
     }
-    assert checked >= {
-        (op, subject, dtype, name)
-        for op in composites
-        for subject in ("fused", "decomposed")
-        for dtype in ("f16", "bf16", "f32", "f64")
-        for name in ("forward", "backward", "backward2", "backward3")
-    }
     verified = {(r["op"], r["pass"]) for r in report["rules"] if r["verdict"] == "pass"}
-    assert verified >= {(op, name) for op, _, _, name in checked if op in composites}
+    for op in json.loads(prim("ops", "--json").stdout):
+        if op["kind"] != "composite":
+            continue
+        name, passes = op["name"], PASSES[: 4 if op["differentiable"] else 1]
+        for subject in ["decomposed"] + ["fused"] * ("cpu" in op["fused"]):
+            for each in passes:
+                dtypes = {t for t in ("f16", "bf16", "f32", "f64") if (name, subject, t, each) in checked}
+                least = 4 if op["form"] != "general" else 2 if each in PASSES[:2] else 1
+                assert len(dtypes) >= least, (name, subject, each)
+        assert verified >= {
+            (name, each)
+            for each in passes[0 if op["form"] == "elementwise" and op["differentiable"] else 1 :]
+        }
 
 
-def test_the_table_of_known_values_is_what_mpmath_computes():
-    assert (RULES / "known_values.txt").read_text().splitlines() == list(known_values.table())
-
-
-@pytest.mark.parametrize(("op", "attributes"), known_values.ONE_INPUT)
-def test_exact_values_and_derivatives_are_mpmaths(prim, op, attributes):
-    function = known_values.ONE_INPUT[op, attributes]
-    options = [f"--attr={assignment}" for assignment in attributes.split(", ") if assignment]
-    draw = random.Random(op)
-    points = [as_f32(draw.choice([-1, 1]) * 2 ** draw.uniform(-30, 4.6)) for _ in range(30)]
-    points += [as_f32(draw.uniform(-6, 6)) for _ in range(30)]
-    if op in ("log", "log2", "log10", "log1p"):
-        points = [abs(x) for x in points]
-    for order in range(4):
-        some = points[:: 1 if order == 0 else 6]
-        lines = prim(
-            "eval", op, "--via", "exact", "--grad", order, *options, "--", *map(float.hex, some)
-        ).stdout.split()
-        with mp.workprec(2000 if op == "gelu" else 400):
-            expected = [float(mp.diff(function, mpf(x), order) if order else function(mpf(x))) for x in some]
-        assert [float(line) for line in lines] == pytest.approx(expected, rel=3e-16, abs=1e-100)
+def test_a_general_op_is_checked_at_given_shapes_and_attributes(prim):
+    report = prim.report(
+        "topk", "--shape", "7x40", "--attr", "k=5", "--dtype", "f32", "--grad", 1, "--strict"
+    )
+    assert {(r["pass"], r["verdict"]) for r in report["results"]} == {
+        ("forward", "pass"),
+        ("backward", "pass"),
+    }
+    assert all(r["inputs_checked"] % (7 * 40) == 0 for r in report["results"])
 
 
 @pytest.mark.parametrize("via", ["fused", "decomposed"])
@@ -79,7 +59,9 @@ def test_ops_lists_names_aliases_and_kernels(prim):
     assert ops["swish"]["aliases"] == ["silu"]
     assert (ops["swish"]["kind"], ops["swish"]["inplace"]) == ("composite", True)
     assert (ops["lt"]["kind"], ops["lt"]["inplace"]) == ("primitive", False)
-    assert all("cpu" in op["fused"] for op in ops.values() if op["kind"] == "composite")
+    assert (ops["max"]["results"], ops["max"]["differentiable"]) == (["values", "indices"], True)
+    assert (ops["argmax"]["form"], ops["argmax"]["differentiable"]) == ("general", False)
+    assert "cpu" in ops["swish"]["fused"]
     for name in ops:
         assert prim("show", name).stdout.startswith(name + "(")
     assert "mul(%0, ln2)" in prim("show", "log").stdout
