@@ -4,11 +4,11 @@
 namespace prim::arrays {
 namespace {
 
-// The second mean takes out the rounding of the first, so that equal elements have no variance at all.
+// The second mean is 0 but for the rounding of the first, which it takes out: equal elements have no variance.
 Value variance(Value x, const Attributes& a) {
   const Reduction over(x, a);
-  const Value near = floats(x) - cancelling(mean(x, over.axes));
-  const Value squares = over.shaped(sum(square(near - mean(near, over.axes)), over.axes));
+  const Value centred = x - mean(floats(x), over.axes);
+  const Value squares = over.shaped(sum(square(centred - cancelling(mean(centred, over.axes))), over.axes));
   const double correction = flag(a, "unbiased") ? a.number("correction") : 0;
   return squares / max(count_like(squares, {over.count}) - correction, 0);
 }

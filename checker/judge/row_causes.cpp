@@ -79,19 +79,22 @@ std::string hard_row_cause(const Finding& finding, const Diagnosis& diagnosis, b
 }  // namespace
 
 void explain_rows(Finding& finding, const Diagnosis& diagnosis) {
-  const bool is_norm = diagnosis.problem.excerpt ? uses(*diagnosis.problem.forward_graph(), Primitive::sqrt)
-                                                 : diagnosis.problem.attributes.find("eps") != nullptr;
+  const Problem& problem = diagnosis.problem;
+  const bool has_eps = problem.excerpt ? uses(*problem.forward_graph(), Primitive::sqrt) : problem.attributes.find("eps") != nullptr;
+  const bool is_norm = has_eps || (problem.op.form == Form::general && !problem.excerpt && !uses(*problem.forward_graph(), Primitive::exp));
   const bool ordinary = diagnosis.failed(Probe::ordinary) || diagnosis.failed(Probe::unit_cotangent) ||
                         diagnosis.failed(Probe::shapes);
   if (explain_sums(finding, diagnosis) || explain_scatter(finding, diagnosis)) return;
   // Beside large values eps is nothing, so a fault that spares them is in eps.
-  if (is_norm && diagnosis.failed(Probe::small_variance) && !diagnosis.failed(Probe::large_values)) {
+  if (has_eps && diagnosis.failed(Probe::small_variance) && !diagnosis.failed(Probe::large_values)) {
     finding.cause = "eps is ignored, has another value, or is added outside the root";
   } else if (diagnosis.needs_unit_cotangent() && !(diagnosis.problem.excerpt && is_slight(*finding.sample))) {
     // An excerpt's unit cotangents have the looser bound, under which a slight error hides.
     finding.cause = cotangent_cause;
   } else if (ordinary) {
     finding.cause = formula_cause(finding, diagnosis);
+  } else if (is_norm && !has_eps && diagnosis.failed(Probe::ties)) {
+    finding.cause = "equal elements, or zeros, are not handled as the op's notes say";
   } else {
     finding.cause = hard_row_cause(finding, diagnosis, is_norm);
     if (!diagnosis.evidence.on_finite_inputs) finding.assumption = "finite=true";
