@@ -4,7 +4,8 @@
 namespace prim::arrays {
 namespace {
 
-// The second mean is 0 but for the rounding of the first, which it takes out: equal elements have no variance.
+// The second mean is 0 but for the rounding of the first, which it takes out: equal elements have no
+// variance.
 Value variance(Value x, const Attributes& a) {
   const Reduction over(x, a);
   const Value centred = x - mean(floats(x), over.axes);

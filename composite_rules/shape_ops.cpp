@@ -129,7 +129,8 @@ void declare_reshapes(Catalogue& ops) {
                 .rule = unflatten});
   declare(ops, {.name = "squeeze",
                 .summary = "x without its axes of size 1, or without those of them that dim names",
-                .notes = "An axis whose size is a symbol stays. An empty dim means all the axes, as it does in a reduction; PyTorch then removes none.",
+                .notes = "An axis whose size is a symbol stays. An empty dim means all the axes, as it does "
+                         "in a reduction; PyTorch then removes none.",
                 .attributes = {over_dims()[0]},
                 .examples = {{{{1, 3, 1, 2}}, {{"dim", Axes{1, -2}}}}, {{{1, 1}}}},
                 .rule = squeeze});

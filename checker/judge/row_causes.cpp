@@ -80,8 +80,10 @@ std::string hard_row_cause(const Finding& finding, const Diagnosis& diagnosis, b
 
 void explain_rows(Finding& finding, const Diagnosis& diagnosis) {
   const Problem& problem = diagnosis.problem;
-  const bool has_eps = problem.excerpt ? uses(*problem.forward_graph(), Primitive::sqrt) : problem.attributes.find("eps") != nullptr;
-  const bool is_norm = has_eps || (problem.op.form == Form::general && !problem.excerpt && !uses(*problem.forward_graph(), Primitive::exp));
+  const bool has_eps = problem.excerpt ? uses(*problem.forward_graph(), Primitive::sqrt)
+                                       : problem.attributes.find("eps") != nullptr;
+  const bool is_norm = has_eps || (problem.op.form == Form::general && !problem.excerpt &&
+                                   !uses(*problem.forward_graph(), Primitive::exp));
   const bool ordinary = diagnosis.failed(Probe::ordinary) || diagnosis.failed(Probe::unit_cotangent) ||
                         diagnosis.failed(Probe::shapes);
   if (explain_sums(finding, diagnosis) || explain_scatter(finding, diagnosis)) return;

@@ -52,8 +52,9 @@ TEST_CASE("a wrong rule is blamed, and not the kernel or the VJP that disagree w
 
 TEST_CASE("a wrong row rule is blamed") {
   Catalogue catalogue = builtin_catalogue();
-  catalogue.edit("rms_norm").rule = [](Value x, Value w, const Attributes& a) {
-    return x / (sqrt(mean(square(x), {-1})) + a.number("eps")) * w;
+  catalogue.edit("rms_norm").rule = [](const Values& inputs, const Attributes& a) {
+    const Value y = inputs[0] / (sqrt(mean(square(inputs[0]), {-1})) + a.number("eps"));
+    return inputs.size() > 1 ? y * inputs[1] : y;
   };
   CHECK(blamed(checked(catalogue, "rms_norm")) == Names{"rule forward"});
 }
