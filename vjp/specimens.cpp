@@ -29,19 +29,25 @@ std::vector<Use> examples_of(const Op& op, DType dtype) {
   return uses;
 }
 
-std::vector<Use> trials_of(const Op& op, DType dtype) {
+std::vector<Use> trials_of(const Catalogue& catalogue, const Op& op, DType dtype) {
+  const Dim rows = Dim::symbol("rows");
   const Dim columns = Dim::symbol("columns");
   Use plain;
-  for (const Input& input : op.inputs)
-    plain.inputs.push_back(
-        {dtype_for(input, dtype), input.per_column ? Shape{columns} : Shape{Dim::symbol("rows"), columns}});
+  for (const Input& input : op.inputs) {
+    // A row op's input with a dtype of its own is a label for each row.
+    const bool per_row = op.form == Form::rowwise && input.dtype;
+    const Shape shape = input.per_column ? Shape{columns} : per_row ? Shape{rows} : Shape{rows, columns};
+    plain.inputs.push_back({dtype_for(input, dtype), shape});
+  }
   std::vector<Use> uses{plain};
   for (const AttributeSpec& spec : op.attributes) {
     for (const Attribute& trial : spec.trials) {
+      const Use varied{plain.inputs, {{spec.name, trial}}};
       try {
-        uses.push_back({plain.inputs, complete_attributes(op, {{spec.name, trial}}, dtype)});
+        graph_of(catalogue, op, varied.inputs, varied.attributes);
+        uses.push_back(varied);
       } catch (const Error&) {
-        continue;  // this value does not go with the other attributes' defaults
+        continue;  // this value does not go with these shapes, or with the other attributes' defaults
       }
     }
   }
@@ -58,7 +64,7 @@ bool has_gradient(const Graph& graph) {
 std::vector<Graph> specimens_of(const Catalogue& catalogue, const Op& op, DType dtype, int order) {
   std::vector<Graph> graphs;
   for (const auto& [inputs, attributes] :
-       op.form == Form::general ? examples_of(op, dtype) : trials_of(op, dtype)) {
+       op.form == Form::general ? examples_of(op, dtype) : trials_of(catalogue, op, dtype)) {
     if (order == 0 || has_gradient(graph_of(catalogue, op, inputs, attributes)))
       graphs.push_back(derivative_of(catalogue, op, inputs, attributes, order));
   }

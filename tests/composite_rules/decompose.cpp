@@ -138,5 +138,5 @@ TEST_CASE("a composite's bad operands and attributes are refused with the cause"
   CHECK_THROWS_WITH(call("gelu", {x}, {{"approximate", std::string("tan")}}),
                     mentions("did you mean 'tanh'?"));
   CHECK_THROWS_WITH(call("hardtanh", {x}, {{"min_val", 2.0}}), mentions("min_val (2) is above max_val (1)"));
-  CHECK_THROWS_WITH(call("relu", {builder.input("i", {DType::i32, {2}})}), mentions("must be a float type"));
+  CHECK_THROWS_WITH(call("gelu", {builder.input("i", {DType::i32, {2}})}), mentions("must be a float type"));
 }

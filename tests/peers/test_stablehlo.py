@@ -28,7 +28,7 @@ def compiled(text, refine=False):
         module = ir.Module.parse(text)
         module = mlir.refine_polymorphic_shapes(module) if refine else module
         executable = device.client.compile_and_load(
-            module, [device], jax.extend.backend.get_compile_options(1, 1)
+            str(module), [device], jax.extend.backend.get_compile_options(1, 1)
         )
     return lambda *arrays: [np.array(result) for result in executable.execute(jax.device_put(list(arrays)))]
 
