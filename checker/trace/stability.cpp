@@ -90,7 +90,7 @@ Result check_traced_stability(std::vector<Job> forward, Random random) {
     try {
       multiple = gauge.excess_error(made.inputs, problem.excerpt->by_rows, random);
     } catch (const Error& refusal) {
-      // The executor has no integer arithmetic, which is no reason to leave the subject unchecked.
+      // The executor refuses an index out of range, which is no reason to leave the subject unchecked.
       result.notes.push_back(fmt::format("the reference's stability was not checked: {}", refusal.what()));
       break;
     }

@@ -212,7 +212,7 @@ TEST_CASE("labels are drawn from the whole range that their gather allows", "[tr
   require_verdict(compare(misses_last, loss, inputs), Verdict::fail);
 }
 
-TEST_CASE("a reference may compute with integers that the executor cannot", "[traced]") {
+TEST_CASE("a reference may compute with integers", "[traced]") {
   const Tensors inputs{normal({6, 9}),
                        drawn(DType::i64, {6, 4}, [](Random& random) { return random.below(8); })};
   const auto next = [](V x, V index) { return gather(x, 1, index + 1); };
@@ -221,7 +221,7 @@ TEST_CASE("a reference may compute with integers that the executor cannot", "[tr
   };
   const Report report = compare(through_floats, next, inputs);
   require_verdict(report, Verdict::pass);
-  CHECK_THAT(report.rules.at(0).notes.at(0), mentions("stability was not checked"));
+  CHECK(report.rules.back().notes.empty());
 }
 
 TEST_CASE("each output is judged, and only the gradients that are asked for", "[traced]") {
