@@ -1,7 +1,6 @@
 #include "prim/backends/eager/signatures.h"
 
 #include <algorithm>
-#include <numeric>
 
 #include "prim/primitives/axes.h"
 
@@ -61,16 +60,7 @@ Value reshaped(Value x, const Attributes& a) {
 }
 
 Value expanded(Value x, const Attributes& a) {
-  const Integers& sizes = a.get<Integers>("shape");
-  const Dims own = dims_of(x);
-  Dims dims;
-  for (const int64_t size : sizes) {
-    const size_t from_back = sizes.size() - dims.size();
-    if (size < -1 || (size == -1 && from_back > own.size()))
-      fail("broadcast: axis {} cannot have size {}", dims.size(), size);
-    dims.push_back(size == -1 ? own[own.size() - from_back] : size);
-  }
-  return broadcast(x, Shape(dims));
+  return call("expand", {x}, {{"size", a.get<Integers>("shape")}});
 }
 
 Value transposed(Value x, const Attributes& a) {
@@ -79,10 +69,7 @@ Value transposed(Value x, const Attributes& a) {
   if (second.empty()) return first.empty() && x.shape().rank() == 0 ? x : transpose(x, first);
   if (first.size() != 1 || second.size() != 1)
     fail("transpose: give the order of all axes, or two axes to exchange");
-  Integers order(with_an_axis(x).shape().rank());
-  std::iota(order.begin(), order.end(), 0);
-  std::swap(order[axis_of(x, first[0], "transpose")], order[axis_of(x, second[0], "transpose")]);
-  return order.size() == 1 ? x : transpose(x, order);
+  return call("swapaxes", {x}, {{"dim0", first[0]}, {"dim1", second[0]}});
 }
 
 Value sliced(Value x, const Attributes& a) {
@@ -139,8 +126,8 @@ Shape reached(std::string_view op, std::string_view name, Value x, Value index, 
 
 Value gathered(Value x, Value index, const Attributes& a) {
   const size_t axis = axis_of(x, a.integer("dim"), "gather");
-  const Value places = as_index(index, "gather");
   if (index.shape().count() == 0) return full(x.builder(), {x.dtype(), index.shape()}, 0);
+  const Value places = as_index(index, "gather");
   const Value whole = with_an_axis(x);
   const Value part = corner(whole, reached("gather", "x", whole, places, axis));
   return reshape(gather(part, a.integer("dim"), places), index.shape());
@@ -148,8 +135,8 @@ Value gathered(Value x, Value index, const Attributes& a) {
 
 Value scattered(Value x, Value index, Value source, const Attributes& a) {
   const size_t axis = axis_of(x, a.integer("dim"), "scatter_add");
-  const Value places = as_index(index, "scatter_add");
   if (index.shape().count() == 0) return x;
+  const Value places = as_index(index, "scatter_add");
   const Value whole = with_an_axis(x);
   const Value terms = with_an_axis(source);
   const Value sums =
@@ -164,32 +151,6 @@ Value scattered(Value x, Value index, Value source, const Attributes& a) {
 
 Value ranked(Value x, const Attributes& a) {
   return reshape(argsort(with_an_axis(x), a.integer("dim"), a.get<bool>("descending")), x.shape());
-}
-
-Value product(Value a, Value b) {
-  Dims left = dims_of(a);
-  Dims right = dims_of(b);
-  if (left.empty() || right.empty() || left.back() != right[right.size() - std::min<size_t>(right.size(), 2)])
-    fail("matmul: shapes {} and {} cannot be multiplied", to_string(a.shape()), to_string(b.shape()));
-  const auto matrices = [](Dims batch, const Dims& matrix) {
-    batch.insert(batch.end(), matrix.begin(), matrix.end());
-    return Shape(batch);
-  };
-  const Dim inner = left.back();
-  left.pop_back();
-  if (right.size() <= 2) {
-    const Dims columns(right.begin() + 1, right.end());
-    const Value rows = reshape(a, {Shape(left).count(), inner});
-    return reshape(matmul(rows, reshape(b, {inner, Shape(columns).count()})), matrices(left, columns));
-  }
-  const Dims rows(left.end() - (left.empty() ? 0 : 1), left.end());
-  const Dim columns = right.back();
-  const Shape common = broadcast_shapes(Shape(Dims(left.begin(), left.end() - std::ssize(rows))),
-                                        Shape(Dims(right.begin(), right.end() - 2)), "matmul");
-  const Dims batch(common.dims().begin(), common.dims().end());
-  const Value products = matmul(broadcast(a, matrices(batch, {Shape(rows).count(), inner})),
-                                broadcast(b, matrices(batch, {inner, columns})));
-  return rows.empty() ? reshape(products, matrices(batch, {columns})) : products;
 }
 
 }  // namespace
@@ -225,18 +186,22 @@ std::optional<Op> user_signature(const Catalogue& catalogue, const Op& op) {
                    {"step", Integers{}, {}, {"strides"}}},
                   "x[start:end:step] along each of the axes dim");
     case Primitive::pad: {
-      const Op* general = catalogue.find("pad_nd");
-      if (general == nullptr) return std::nullopt;
+      const Op& general = catalogue.at("pad_nd");
       Op signature = with([](Value x, const Attributes& a) { return call("pad_nd", {x}, a); },
-                          general->attributes, general->summary);
-      signature.notes = general->notes;
+                          general.attributes, general.summary);
+      signature.notes = general.notes;
       return signature;
     }
     case Primitive::gather: return with(gathered, op.attributes, op.summary);
     case Primitive::scatter_add: return with(scattered, op.attributes, op.summary);
-    case Primitive::argsort: return with(ranked, op.attributes, op.summary);
+    case Primitive::argsort: {
+      Op signature = with(ranked, op.attributes, op.summary);
+      signature.attributes.push_back({.name = "stable", .fallback = true, .semantic = false});
+      return signature;
+    }
     case Primitive::matmul:
-      return with(product, {}, "the matrix product, of vectors and of batches that broadcast too");
+      return with([](Value a, Value b) { return call("broadcast_matmul", {a, b}); }, {},
+                  "the matrix product, of vectors and of batches that broadcast too");
     default: return std::nullopt;
   }
 }

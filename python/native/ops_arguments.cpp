@@ -29,6 +29,8 @@ class Sorter {
         set_input(op_.inputs.size() - 1, values[i]);
       } else if (fills_input(place, values.subspan(i))) {
         set_input(std::min(place++, op_.inputs.size() - 1), values[i]);
+      } else if (const AttributeSpec* later = later_list(attribute, values[i])) {
+        set_attribute(*later, values[i]);
       } else if (attribute < op_.attributes.size()) {
         set_attribute(op_.attributes[attribute++], values[i]);
       } else {
@@ -73,6 +75,18 @@ class Sorter {
     if (input.optional) return value == Py_None;
     const auto arrays = static_cast<size_t>(std::ranges::count_if(rest, is_operand));
     return !input.boolean && !input.dtype && place + arrays < op_.required_inputs();
+  }
+
+  // A list that comes where none is taken is for the next attribute that takes one: layer_norm(x, shape,
+  // ...).
+  const AttributeSpec* later_list(size_t attribute, PyObject* value) const {
+    if (!is_sequence(value) || attribute >= op_.attributes.size()) return nullptr;
+    const std::span<const AttributeSpec> rest = std::span(op_.attributes).subspan(attribute);
+    const auto found = std::ranges::find_if(rest, [](const AttributeSpec& spec) {
+      return std::holds_alternative<std::vector<int64_t>>(spec.fallback) ||
+             std::holds_alternative<Shape>(spec.fallback);
+    });
+    return found == rest.begin() || found == rest.end() ? nullptr : &*found;
   }
 
   void set_input(size_t place, PyObject* value) {

@@ -83,7 +83,14 @@ Attribute attribute_from(const Op& op, const AttributeSpec& spec, nb::handle giv
   if (std::holds_alternative<std::string>(spec.fallback) && spec.trials.empty()) return text_of(given);
   if (nb::isinstance<nb::tuple>(given) || nb::isinstance<nb::list>(given)) {
     Sizes items;
-    if (!nb::try_cast(given, items)) fail("{}: {} must hold integers", op.name, spec.name);
+    for (const nb::handle item : given) {
+      // None keeps a size, as -1 does.
+      if (item.is_none() && spec.name.ends_with("size")) {
+        items.push_back(-1);
+      } else if (!nb::try_cast(item, items.emplace_back())) {
+        fail("{}: {} must hold integers", op.name, spec.name);
+      }
+    }
     if (std::holds_alternative<Shape>(spec.fallback)) return Shape::of(extents_of(items));
     return items;
   }
