@@ -79,10 +79,10 @@ Profile profile_of(const Catalogue& catalogue, const Op& op, size_t input) {
   // Most decisions only choose between two forms of one smooth function.
   const Problem problem(catalogue, op, {}, DType::f64, profile.specials[0].slope ? 1 : 0,
                         std::vector(op.inputs.size(), Extents{1}), {});
-  // The search may end a rounding beside the place.
-  std::set<double> places;
+  // A primitive such as floor jumps with no decision. The search may end a little beside the place.
+  std::set<double> places{-1, -0.5, 0, 0.5, 1};
   for (const double x : kinks_of(problem, input))
-    places.insert(parse_number(fmt::format("{:.14g}", x), "a kink"));
+    places.insert(std::abs(x) < 1e-20 ? 0 : parse_number(fmt::format("{:.14g}", x), "a kink"));
   std::vector<double> around;
   for (const double x : places) {
     const double step = std::max(std::abs(x), 1.0) * 0x1p-42;
@@ -91,7 +91,8 @@ Profile profile_of(const Catalogue& catalogue, const Op& op, size_t input) {
   if (around.empty()) return profile;
   const std::vector<Profile::Point> points = points_at(catalogue, op, input, around);
   for (size_t i = 0; i < points.size(); i += 3) {
-    if (differ(points[i], points[i + 2]) || differ(points[i], points[i + 1]))
+    const bool pole = !std::isfinite(points[i + 1].value);
+    if (!pole && (differ(points[i], points[i + 2]) || differ(points[i], points[i + 1])))
       profile.kinks.push_back({points[i], points[i + 1], points[i + 2]});
   }
   return profile;

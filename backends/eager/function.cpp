@@ -146,12 +146,19 @@ bool Function::runs_in_place() const { return !op().inputs.empty() && op().runs_
 bool Function::gives_list() const {
   std::call_once(counted_, [&] {
     const Op& op = declared_;
-    gives_list_ = op.form == Form::general && !op.is_primitive() && op.results.empty() &&
-                  std::ranges::any_of(op.examples, [&](const Example& example) {
+    gives_list_ = op.form == Form::general && results_flag() == nullptr && !op.is_primitive() &&
+                  op.results.empty() && std::ranges::any_of(op.examples, [&](const Example& example) {
                     return result_count(catalogue_, op, example) != 1;
                   });
   });
   return gives_list_;
+}
+
+const AttributeSpec* Function::results_flag() const {
+  const auto found = std::ranges::find_if(op().attributes, [](const AttributeSpec& spec) {
+    return spec.name.starts_with("return_") && std::holds_alternative<bool>(spec.fallback);
+  });
+  return found == op().attributes.end() ? nullptr : &*found;
 }
 
 double Function::stand_in(size_t place) const {

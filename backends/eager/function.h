@@ -28,8 +28,10 @@ class Function {
   // The inputs and attributes that it takes.
   const Op& op() const { return signature_ ? *signature_ : declared_; }
   bool runs_in_place() const;
-  // The number of its results depends on the call, as a split's does.
+  // The number of its results depends on the sizes or the operands, as a split's does.
   bool gives_list() const;
+  // The attribute, such as return_indices, that asks for further results. Null if it has none.
+  const AttributeSpec* results_flag() const;
 
   // The number that stands for an optional input which is left out before one that is given. Only a weight
   // has one.

@@ -2,18 +2,18 @@
 
 #include <algorithm>
 
-#include "prim/primitives/axes.h"
+#include "prim/composite_rules/array_parts.h"
 
 namespace prim::eager {
 namespace {
 
+using arrays::with_an_axis;
 using Integers = std::vector<int64_t>;
 
 // As in PyTorch, a scalar has one axis to name.
 size_t axis_of(Value x, int64_t axis, std::string_view op) {
   return normalise_axis(axis, std::max<size_t>(x.shape().rank(), 1), op);
 }
-Value with_an_axis(Value x) { return x.shape().rank() == 0 ? reshape(x, {1}) : x; }
 
 Shape origin_of(const Shape& shape) { return Shape(Dims(shape.rank(), 0)); }
 
@@ -21,24 +21,14 @@ Value corner(Value x, const Shape& shape) {
   return x.shape() == shape ? x : slice(x, origin_of(shape), Integers(shape.rank(), 1), shape);
 }
 
-Value reduced(std::string_view op, Value (*reduce)(Value, Integers), Value x, const Attributes& a) {
-  const Integers& given = a.get<Integers>("dim");
-  Dims dims = dims_of(x);
-  std::vector<bool> chosen(std::max<size_t>(dims.size(), 1), given.empty());
-  for (const int64_t axis : given) {
-    if (chosen[axis_of(x, axis, op)]) fail("{}: dim {} is named twice", op, axis);
-    chosen[axis_of(x, axis, op)] = true;
-  }
-  Integers axes;
-  Dims kept;
-  for (size_t axis = 0; axis < dims.size(); ++axis)
-    chosen[axis] ? axes.push_back(static_cast<int64_t>(axis)) : kept.push_back(dims[axis]);
-  const Value result = reduce(x, axes);
-  return a.get<bool>("keepdim") ? result : reshape(result, Shape(kept));
+Value summed(Value x, const Attributes& a) {
+  const arrays::Reduction over(x, a);
+  return over.shaped(sum(arrays::summable(x), over.axes));
 }
 
-Value summed(Value x, const Attributes& a) {
-  return reduced("sum", sum, is_float(x.dtype()) ? x : convert(x, DType::i64), a);
+Value largest(Value x, const Attributes& a) {
+  const arrays::Reduction over(x, a);
+  return over.shaped(amax(x, over.axes));
 }
 
 Value reshaped(Value x, const Attributes& a) {
@@ -103,12 +93,6 @@ Value sliced(Value x, const Attributes& a) {
   return slice(x, Shape(starts), steps, Shape(sizes));
 }
 
-Value as_index(Value index, std::string_view op) {
-  if (index.dtype() != DType::i64 && index.dtype() != DType::i32)
-    fail("{}: index is {}; it must be i32 or i64", op, name_of(index.dtype()));
-  return with_an_axis(convert(index, DType::i64));
-}
-
 // The shape of the corner of x that the index reaches. `along` is an axis that is taken whole.
 Shape reached(std::string_view op, std::string_view name, Value x, Value index, std::optional<size_t> along) {
   Dims dims = dims_of(index);
@@ -127,7 +111,7 @@ Shape reached(std::string_view op, std::string_view name, Value x, Value index, 
 Value gathered(Value x, Value index, const Attributes& a) {
   const size_t axis = axis_of(x, a.integer("dim"), "gather");
   if (index.shape().count() == 0) return full(x.builder(), {x.dtype(), index.shape()}, 0);
-  const Value places = as_index(index, "gather");
+  const Value places = with_an_axis(arrays::as_index(index));
   const Value whole = with_an_axis(x);
   const Value part = corner(whole, reached("gather", "x", whole, places, axis));
   return reshape(gather(part, a.integer("dim"), places), index.shape());
@@ -136,7 +120,7 @@ Value gathered(Value x, Value index, const Attributes& a) {
 Value scattered(Value x, Value index, Value source, const Attributes& a) {
   const size_t axis = axis_of(x, a.integer("dim"), "scatter_add");
   if (index.shape().count() == 0) return x;
-  const Value places = as_index(index, "scatter_add");
+  const Value places = with_an_axis(arrays::as_index(index));
   const Value whole = with_an_axis(x);
   const Value terms = with_an_axis(source);
   const Value sums =
@@ -165,14 +149,11 @@ std::optional<Op> user_signature(const Catalogue& catalogue, const Op& op) {
     signature.rule = std::move(rule);
     return signature;
   };
-  const std::vector<AttributeSpec> over_axes{{"dim", Integers{}, {}, {"axis"}},
-                                             {"keepdim", false, {}, {"keepdims"}}};
+  const std::vector<AttributeSpec> over_axes = arrays::over_dims();
   const AttributeSpec shape{"shape", Integers{}, {}, {"size"}};
   switch (primitive_of(op)) {
     case Primitive::sum: return with(summed, over_axes, "the sum over the axes dim, or over all");
-    case Primitive::amax:
-      return with([](Value x, const Attributes& a) { return reduced("amax", amax, x, a); }, over_axes,
-                  "the maximum over the axes dim, or over all");
+    case Primitive::amax: return with(largest, over_axes, "the maximum over the axes dim, or over all");
     case Primitive::reshape: return with(reshaped, {shape}, op.summary + "; one size may be -1");
     case Primitive::broadcast: return with(expanded, {shape}, op.summary + "; -1 keeps a size");
     case Primitive::transpose:

@@ -114,6 +114,8 @@ void bind_declarations(nb::module_& module) {
     for (const eager::Function& function : eager::functions()) all.append(declaration_of(function.op()));
     return all;
   });
+  module.def("has_results_flag",
+             [](const std::string& name) { return eager::function(name).results_flag() != nullptr; });
   module.def("gives_list", [](const std::string& name) { return eager::function(name).gives_list(); });
 }
 

@@ -3,6 +3,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "ops_autograd.h"
 #include "prim/backends/executor.h"
 #include "prim/ir/print.h"
 #include "prim/ir/text.h"
@@ -79,8 +80,12 @@ Attribute attribute_from(const Op& op, const AttributeSpec& spec, nb::handle giv
                               std::holds_alternative<Sizes>(spec.fallback);
   if (int64_t integer = 0; takes_integers && PyLong_Check(given.ptr()) && nb::try_cast(given, integer))
     return integer;
-  // Free text, such as einsum's equation, keeps its case.
-  if (std::holds_alternative<std::string>(spec.fallback) && spec.trials.empty()) return text_of(given);
+  if (is_symbol(given) || is_array(given)) {
+    if (is_symbol(given) || !borrow(given).sizes.empty() || is_recorded(given))
+      fail("{}: {} is an attribute, so an array for it must be one number that needs no gradient", op.name,
+           spec.name);
+    return attribute_from(op, spec, given.attr("item")());
+  }
   if (nb::isinstance<nb::tuple>(given) || nb::isinstance<nb::list>(given)) {
     Sizes items;
     for (const nb::handle item : given) {

@@ -53,6 +53,8 @@ class Function:
         result = f"tuple[{', '.join([array] * count)}]" if count > 1 else array
         if _core.gives_list(op["name"]):
             result = f"tuple[{array}, ...]"
+        if _core.has_results_flag(op["name"]):
+            result = "Any"
         if not self.in_place:
             parameters += ["*", f"out: {result} | None = None"]
         name, *aliases = self.names

@@ -19,7 +19,7 @@ rule, and `--grad 1` its gradient.
 | Forms | *Fused*: it has a kernel of its own. *In place*: `NAME_` writes the result over the first input |
 | Accuracy | Every form is held to the [bound derived from the rule](verdicts.md). *N ULP* is the further promise of a one-input kernel in f32 and f64: N plus the condition number, and 1 in f16 and bf16. *Exact inputs*: no error may be put down to a rounded input. *Floor*: a small absolute error in another's kernel is a warning, not a failure |
 | Tables | The rule's exact values and slopes, with the default attributes and the other inputs at 1 |
-| Kinks | Where a decision of the rule makes the value or the slope jump: below, **at** and above the place. At most {kinks} are shown |
+| Kinks | Where the value or the slope jumps: below, **at** and above the place. At most the {kinks} nearest 0 are shown |
 """  # noqa: E501
 
 _MOST_KINKS = 4

@@ -53,6 +53,18 @@ TEST_CASE("the structural primitives take PyTorch's arguments") {
   CHECK(gather(x, Array::of({1, 2}, {2, 0}, DType::i64), 1).values() == Numbers{3, 1});
 }
 
+TEST_CASE("inputs may be left out or repeated, and results may be several") {
+  const Array x = Array::of({1, 4}, {3, 1, 2, 5}, DType::f64);
+  CHECK(layer_norm(x, {}, vector_of({0, 0, 0, 0})).values() == layer_norm(x).values());
+  CHECK(concat({x, x, x}, 1).sizes() == Extents{1, 12});
+  CHECK(split(x, 3, 1).size() == 2);
+  CHECK(max_pool1d(x, 2).values() == Numbers{3, 5});
+  CHECK(max_pool1d_with_indices(x, 2).at(1).values() == Numbers{0, 3});
+  const auto [values, indices] = topk(x.require_gradient(), 2);
+  CHECK(indices.values() == Numbers{3, 0});
+  CHECK(grad(sum(values), {x})[0].values() == Numbers{1, 0, 0, 1});
+}
+
 TEST_CASE("a number is not spoilt by the dtype beside it") {
   CHECK((vector_of({1024}, DType::f16) * 0x1p-30).values() == Numbers{0x1p-20});
   CHECK((vector_of({3}, DType::i32) * 0.5).values() == Numbers{1.5});

@@ -112,6 +112,8 @@ def test_inputs_may_be_left_out_or_repeated():
 def test_several_results_come_as_a_tuple():
     x = normal(1, 4)
     assert [part.shape for part in pc.ops.unbind(x)] == [(4,)]
+    assert pc.ops.max_pool1d(x, 2).shape == (1, 2)
+    assert len(pc.ops.max_pool1d(x, 2, return_indices=True)) == 2
     out = np.empty((1, 2), np.float32), np.empty((1, 2), np.int64)
     assert pc.ops.topk(x, 2, out=out) is out
     np.testing.assert_array_equal(out[1], np.argsort(-x)[:, :2])
@@ -173,7 +175,7 @@ def test_any_dlpack_producer_is_taken():
         (lambda x: pc.ops.relu(1.0), pc.Error, "at least one operand"),
         (lambda x: pc.ops.relu(x.astype(np.complex64)), pc.Error, "complex64 is not supported"),
         (lambda x: pc.ops.relu(x.astype(">f4")), pc.Error, "not supported"),
-        (lambda x: pc.ops.relu(x.astype(np.int32)), pc.Error, "must be a float type"),
+        (lambda x: pc.ops.swish(x.astype(np.int32)), pc.Error, "must be a float type"),
         (lambda x: pc.ops.relu(x, out=x[1:]), pc.Error, "the array to hold it is f32 1x4"),
         (lambda x: pc.ops.relu_(np.broadcast_to(x, (2, 2, 4))), pc.Error, "read-only"),
         (lambda x: pc.ops.elu(x, alfa=1), pc.Error, "did you mean 'alpha'"),

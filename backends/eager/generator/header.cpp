@@ -56,7 +56,12 @@ Spelling spelling_of(const Attribute& fallback) {
       fallback);
 }
 
-std::string definition(const eager::Function& function, const std::string& name, bool in_place) {
+// A flag that asks for further results changes the function's type, so it is no parameter: with
+// return_indices, NAME is NAME_with_indices.
+enum class Variant : uint8_t { plain, in_place, flagged };
+
+std::string definition(const eager::Function& function, std::string name, Variant variant) {
+  const bool in_place = variant == Variant::in_place;
   const Op& op = function.op();
   std::vector<std::string> parameters, terms;
   std::string repeated;
@@ -75,6 +80,12 @@ std::string definition(const eager::Function& function, const std::string& name,
   }
   std::string settings;
   for (const AttributeSpec& spec : op.attributes) {
+    if (&spec == function.results_flag()) {
+      if (variant != Variant::flagged) continue;
+      settings += fmt::format("  attributes_.set(\"{}\", true);\n", spec.name);
+      name += "_with" + spec.name.substr(spec.name.find('_'));
+      continue;
+    }
     const std::string own = identifier(spec.name);
     const auto [type, fallback, attribute] = spelling_of(spec.fallback);
     const bool by_dtype = spec.fallback_for != nullptr;
@@ -89,7 +100,7 @@ std::string definition(const eager::Function& function, const std::string& name,
                                        in_place ? "_in_place" : "", join(terms, ", "), repeated);
   std::string type = "Array";
   std::string result = in_place ? call : call + "[0]";
-  if (function.gives_list()) {
+  if (function.gives_list() || variant == Variant::flagged) {
     type = "Arrays";
     result = call;
   } else if (op.results.size() > 1) {
@@ -132,8 +143,9 @@ namespace prim {
     names.insert(names.begin(), function.op().name);
     text += fmt::format("\n// {}.\n", function.op().summary);
     for (const std::string& name : names) {
-      text += definition(function, name, false);
-      if (function.runs_in_place()) text += definition(function, name, true);
+      text += definition(function, name, Variant::plain);
+      if (function.results_flag() != nullptr) text += definition(function, name, Variant::flagged);
+      if (function.runs_in_place()) text += definition(function, name, Variant::in_place);
     }
   }
   return text + "\n}  // namespace prim\n";
