@@ -959,6 +959,12 @@ def local_response_norm_(x: _Array, size: int = 5, alpha: float = 0.0001, beta: 
     """x / (k + alpha * mean(x^2))^beta, over `size` neighbouring channels of [N, C, ...]. Written over x."""
 lrn_ = local_response_norm_
 
+def normalize(x: _Array, p: float = 2.0, dim: int = 1, eps: float = 1e-12, *, out: _Array | None = None) -> _Array:
+    """x / max(the p-norm of x along dim, eps)."""
+
+def normalize_(x: _Array, p: float = 2.0, dim: int = 1, eps: float = 1e-12) -> _Array:
+    """x / max(the p-norm of x along dim, eps). Written over x."""
+
 def weight_norm(v: _Array, g: _Array, dim: int = 0, *, out: _Array | None = None) -> _Array:
     """g * v / |v|, with the norm taken over every axis but dim."""
 
@@ -1030,6 +1036,9 @@ def multi_margin_loss(x: _Array, target: _Array, weight: _Array | None = None, p
 def cosine_similarity(x1: _Array, x2: _Array, dim: int = 1, eps: float = 1e-08, *, out: _Array | None = None) -> _Array:
     """sum(x1 * x2) / (max(|x1|, eps) * max(|x2|, eps)) along dim."""
 
+def pairwise_distance(x1: _Array, x2: _Array, p: float = 2.0, eps: float = 1e-06, keepdim: bool = False, *, out: _Array | None = None) -> _Array:
+    """the p-norm of x1 - x2 + eps over the last axis."""
+
 def hinge_embedding_loss(x: _Array, target: _Array, margin: float = 1.0, reduction: str = "mean", *, out: _Array | None = None) -> _Array:
     """x where target is 1, and max(margin - x, 0) where it is -1."""
 
@@ -1038,6 +1047,9 @@ def margin_ranking_loss(x1: _Array, x2: _Array, target: _Array, margin: float = 
 
 def cosine_embedding_loss(x1: _Array, x2: _Array, target: _Array, margin: float = 0.0, reduction: str = "mean", *, out: _Array | None = None) -> _Array:
     """1 - cos(x1, x2) where target is 1, and max(cos(x1, x2) - margin, 0) where it is -1."""
+
+def triplet_margin_loss(anchor: _Array, positive: _Array, negative: _Array, margin: float = 1.0, p: float = 2.0, eps: float = 1e-06, swap: bool = False, reduction: str = "mean", *, out: _Array | None = None) -> _Array:
+    """max(d(anchor, positive) - d(anchor, negative) + margin, 0), with pairwise_distance d."""
 
 def mean(x: _Array, dim: int | Sequence[int] | None = (), keepdim: bool = False, *, out: _Array | None = None) -> _Array:
     """the mean over the axes dim, or over all."""
@@ -1403,7 +1415,7 @@ def fold(x: _Array, output_size: int | Sequence[int] | None = (2,), kernel_size:
     """the adjoint of unfold: windows added into an image of output_size."""
 col2im = fold
 
-def max_pool1d(x: _Array, kernel_size: int | Sequence[int] | None = (2,), stride: int | Sequence[int] | None = (), padding: int | Sequence[int] | None = (0,), dilation: int | Sequence[int] | None = (1,), ceil_mode: bool = False, return_indices: bool = False, padding_algorithm: str = "explicit", *, out: tuple[_Array, ...] | None = None) -> tuple[_Array, ...]:
+def max_pool1d(x: _Array, kernel_size: int | Sequence[int] | None = (2,), stride: int | Sequence[int] | None = (), padding: int | Sequence[int] | None = (0,), dilation: int | Sequence[int] | None = (1,), ceil_mode: bool = False, return_indices: bool = False, padding_algorithm: str = "explicit", *, out: Any | None = None) -> Any:
     """the maximum of each window."""
 
 def avg_pool1d(x: _Array, kernel_size: int | Sequence[int] | None = (2,), stride: int | Sequence[int] | None = (), padding: int | Sequence[int] | None = (0,), ceil_mode: bool = False, count_include_pad: bool = True, divisor_override: int = 0, dilation: int | Sequence[int] | None = (1,), padding_algorithm: str = "explicit", *, out: _Array | None = None) -> _Array:
@@ -1415,10 +1427,10 @@ def lp_pool1d(x: _Array, norm_type: float = 2.0, kernel_size: int | Sequence[int
 def adaptive_avg_pool1d(x: _Array, output_size: int | Sequence[int] | None = (1,), *, out: _Array | None = None) -> _Array:
     """the means of output_size windows that cover each axis."""
 
-def adaptive_max_pool1d(x: _Array, output_size: int | Sequence[int] | None = (1,), return_indices: bool = False, *, out: tuple[_Array, ...] | None = None) -> tuple[_Array, ...]:
+def adaptive_max_pool1d(x: _Array, output_size: int | Sequence[int] | None = (1,), return_indices: bool = False, *, out: Any | None = None) -> Any:
     """the maxima of output_size windows that cover each axis."""
 
-def max_pool2d(x: _Array, kernel_size: int | Sequence[int] | None = (2,), stride: int | Sequence[int] | None = (), padding: int | Sequence[int] | None = (0,), dilation: int | Sequence[int] | None = (1,), ceil_mode: bool = False, return_indices: bool = False, padding_algorithm: str = "explicit", *, out: tuple[_Array, ...] | None = None) -> tuple[_Array, ...]:
+def max_pool2d(x: _Array, kernel_size: int | Sequence[int] | None = (2,), stride: int | Sequence[int] | None = (), padding: int | Sequence[int] | None = (0,), dilation: int | Sequence[int] | None = (1,), ceil_mode: bool = False, return_indices: bool = False, padding_algorithm: str = "explicit", *, out: Any | None = None) -> Any:
     """the maximum of each window."""
 
 def avg_pool2d(x: _Array, kernel_size: int | Sequence[int] | None = (2,), stride: int | Sequence[int] | None = (), padding: int | Sequence[int] | None = (0,), ceil_mode: bool = False, count_include_pad: bool = True, divisor_override: int = 0, dilation: int | Sequence[int] | None = (1,), padding_algorithm: str = "explicit", *, out: _Array | None = None) -> _Array:
@@ -1430,10 +1442,10 @@ def lp_pool2d(x: _Array, norm_type: float = 2.0, kernel_size: int | Sequence[int
 def adaptive_avg_pool2d(x: _Array, output_size: int | Sequence[int] | None = (1,), *, out: _Array | None = None) -> _Array:
     """the means of output_size windows that cover each axis."""
 
-def adaptive_max_pool2d(x: _Array, output_size: int | Sequence[int] | None = (1,), return_indices: bool = False, *, out: tuple[_Array, ...] | None = None) -> tuple[_Array, ...]:
+def adaptive_max_pool2d(x: _Array, output_size: int | Sequence[int] | None = (1,), return_indices: bool = False, *, out: Any | None = None) -> Any:
     """the maxima of output_size windows that cover each axis."""
 
-def max_pool3d(x: _Array, kernel_size: int | Sequence[int] | None = (2,), stride: int | Sequence[int] | None = (), padding: int | Sequence[int] | None = (0,), dilation: int | Sequence[int] | None = (1,), ceil_mode: bool = False, return_indices: bool = False, padding_algorithm: str = "explicit", *, out: tuple[_Array, ...] | None = None) -> tuple[_Array, ...]:
+def max_pool3d(x: _Array, kernel_size: int | Sequence[int] | None = (2,), stride: int | Sequence[int] | None = (), padding: int | Sequence[int] | None = (0,), dilation: int | Sequence[int] | None = (1,), ceil_mode: bool = False, return_indices: bool = False, padding_algorithm: str = "explicit", *, out: Any | None = None) -> Any:
     """the maximum of each window."""
 
 def avg_pool3d(x: _Array, kernel_size: int | Sequence[int] | None = (2,), stride: int | Sequence[int] | None = (), padding: int | Sequence[int] | None = (0,), ceil_mode: bool = False, count_include_pad: bool = True, divisor_override: int = 0, dilation: int | Sequence[int] | None = (1,), padding_algorithm: str = "explicit", *, out: _Array | None = None) -> _Array:
@@ -1445,7 +1457,7 @@ def lp_pool3d(x: _Array, norm_type: float = 2.0, kernel_size: int | Sequence[int
 def adaptive_avg_pool3d(x: _Array, output_size: int | Sequence[int] | None = (1,), *, out: _Array | None = None) -> _Array:
     """the means of output_size windows that cover each axis."""
 
-def adaptive_max_pool3d(x: _Array, output_size: int | Sequence[int] | None = (1,), return_indices: bool = False, *, out: tuple[_Array, ...] | None = None) -> tuple[_Array, ...]:
+def adaptive_max_pool3d(x: _Array, output_size: int | Sequence[int] | None = (1,), return_indices: bool = False, *, out: Any | None = None) -> Any:
     """the maxima of output_size windows that cover each axis."""
 
 def interpolate(x: _Array, size: int | Sequence[int] | None = (), scale_factor: float = 0.0, mode: str = "nearest", align_corners: bool = False, recompute_scale_factor: bool = False, *, out: _Array | None = None) -> _Array:

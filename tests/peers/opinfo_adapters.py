@@ -176,6 +176,10 @@ def moment(op):
     )
 
 
+def multi_margin_loss(x, target, **kwargs):
+    return ops.multi_margin_loss(x, target.reshape(()) if x.ndim == 1 else target, **kwargs)
+
+
 def sum_to_size(x, *size):
     return ops.sum_to_size(x, size[0] if size and not isinstance(size[0], int) else size)
 
@@ -206,6 +210,7 @@ ADAPTERS = {
     "index_put": index_put,
     "searchsorted": searchsorted,
     "eye": eye,
+    "multi_margin_loss": multi_margin_loss,
     "sum_to_size": sum_to_size,
     "median": median,
     "max.reduction_no_dim": lambda x: ops.max(x)[0],
@@ -236,7 +241,7 @@ OTHER_SAMPLES = {
     "stop_gradient": (torch.detach, lambda: [(leaf(3),)]),
     "numel": (lambda x: torch.tensor(torch.numel(x)), lambda: [(leaf(2, 3),), (leaf(0),), (leaf(),)]),
     "swapaxes": (torch.swapaxes, lambda: [(leaf(2, 3, 4), 0, -1), (leaf(), 0, -1)]),
-    "fold": (F.fold, lambda: [(leaf(2, 8, 6), (3, 4), 2), (leaf(4, 6), (3, 4), 2, 2, 1, 2)]),
+    "fold": (F.fold, lambda: [(leaf(2, 8, 6), (3, 4), 2), (leaf(4, 4), (3, 4), 2, 2, 1, 2)]),
     **{
         f"lp_pool{axes}d": (
             getattr(F, f"lp_pool{axes}d"),
