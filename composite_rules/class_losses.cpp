@@ -149,7 +149,8 @@ void declare_class_losses(Catalogue& ops) {
   ops.add(
       {.name = "multi_margin_loss",
        .summary = "weight[target] * the sum over other classes of max(margin - x[target] + x, 0)^p / C",
-       .notes = "A target outside 0 to C - 1 is an error. p is 1 or 2.",
+       .notes = "A target outside 0 to C - 1 is an error. p is 1 or 2. A scalar x is refused, since it has "
+                "no axis of classes; PyTorch takes it as one class.",
        .form = Form::general,
        .inputs = {{"x"}, indices, weight},
        .attributes = {{"p", int64_t{1}}, {"margin", 1.0}, reduction()},

@@ -222,7 +222,9 @@ void declare_binary_losses(Catalogue& ops) {
       ops,
       {.name = "sigmoid_cross_entropy_with_logits",
        .summary = "binary_cross_entropy_with_logits of each element, and 0 where target is ignore_index",
-       .notes = "Paddle's op. normalize divides by the number of targets that are not ignored.",
+       .notes = "Paddle's op. normalize divides by the number of targets that are not ignored. pos_weight "
+                "weighs the positive class, as in Paddle's binary_cross_entropy_with_logits; Paddle's kernel "
+                "of this name gives other values, which are not a weighted cross entropy.",
        .inputs = {{"x"}, target, pos_weight},
        .attributes = {{"normalize", false}, {"ignore_index", int64_t{-100}}},
        .examples = {{{{4}, {4}, {4}}, {{"normalize", true}}, {{}, fixed({0.25, 1, 0, 1}), {}}}}},

@@ -9,6 +9,8 @@ using Types = std::vector<TensorType>;
 
 AttributeSpec dim_attribute() { return {"dim", int64_t{-1}, {int64_t{0}}, {"axis"}}; }
 
+Value below_maximum(Value x, const Axes& axes) { return x - cancelling(amax(x, axes)); }
+
 Types same_type(const Instance& node) {
   require_float(node.op.name, "x", node.operands[0].dtype);
   axes_along(node.op.name, node.attributes, node.operands[0].shape);
@@ -45,7 +47,9 @@ void declare_softmaxes(Catalogue& ops) {
            .in_place = true,
            .infer = same_type,
            .rule = [](Value x, const Attributes& a) {
-             return softmax_over(x, axes_along("softmax", a, x.shape()));
+             const Axes axes = axes_along("softmax", a, x.shape());
+             const Value e = exp(below_maximum(x, axes));
+             return e / sum(e, axes);
            }});
 
   ops.add({.name = "softmin",
@@ -94,8 +98,9 @@ void declare_softmaxes(Catalogue& ops) {
   ops.add({.name = "softmax_cross_entropy",
            .aliases = {"softmax_with_cross_entropy"},
            .summary = "-log_softmax(x)[target] for each row of the last axis",
-           .notes = "A row whose target is ignore_index has loss 0 and gradient 0, whatever it holds. Any "
-                    "other target outside the row is an error. cross_entropy runs through this op.",
+           .notes = "A row whose target is ignore_index has loss 0 and gradient 0, whatever it holds. "
+                    "PyTorch's gradient is NaN there if the row's softmax is. Any other target outside the "
+                    "row is an error. cross_entropy runs through this op.",
            .form = Form::rowwise,
            .inputs = {{"x"}, {.name = "target", .dtype = DType::i64}},
            .attributes = {{"ignore_index", int64_t{-100}, {int64_t{1}}}},
@@ -174,14 +179,15 @@ void declare_row_norms(Catalogue& ops) {
   const Input weight{.name = "weight", .per_column = true, .optional = true};
   const Input bias{.name = "bias", .per_column = true, .optional = true};
   const AttributeSpec normalized_shape{"normalized_shape", Axes{}};
-  const std::string axes_note =
-      "normalized_shape gives the sizes of several trailing axes to normalise together, with -1 for any "
-      "size.";
+  const std::string shared_notes = std::string(
+                                       "normalized_shape gives the sizes of several trailing axes to "
+                                       "normalise together, with -1 for any size. ") +
+                                   negative_eps_note;
 
   ops.add({.name = "layer_norm",
            .aliases = {"layernorm"},
            .summary = "(x - mean) / sqrt(variance + eps) * weight + bias over the last axis",
-           .notes = axes_note + " A NaN or an infinity makes the whole row NaN.",
+           .notes = shared_notes + " A NaN or an infinity makes the whole row NaN.",
            .form = Form::rowwise,
            .inputs = {{"x"}, weight, bias},
            .attributes = {{"eps", 1e-5, {1e-2}, {"epsilon"}}, normalized_shape},
@@ -195,8 +201,8 @@ void declare_row_norms(Catalogue& ops) {
   ops.add({.name = "rms_norm",
            .aliases = {"rmsnorm"},
            .summary = "x / sqrt(mean(x^2) + eps) * weight over the last axis",
-           .notes = axes_note + " As in PyTorch, eps defaults to the machine epsilon of the type that the "
-                                "sum is computed in. An infinity gives NaN in its place and 0 beside it.",
+           .notes = shared_notes + " As in PyTorch, eps defaults to the machine epsilon of the type that the "
+                                   "sum is computed in. An infinity gives NaN in its place and 0 beside it.",
            .form = Form::rowwise,
            .inputs = {{"x"}, weight},
            .attributes = {{"eps", 0x1p-23, {1e-2}, {"epsilon"}, machine_epsilon}, normalized_shape},

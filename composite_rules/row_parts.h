@@ -17,14 +17,6 @@ Shape sizes_along(const Shape& shape, const Axes& axes);
 // The shape of a reduction's result.
 Shape shape_without(const Shape& shape, const Axes& axes, bool keepdim = false);
 
-// x less its maximum, so that no exponential overflows.
-inline Value below_maximum(Value x, const Axes& axes) { return x - cancelling(amax(x, axes)); }
-
-inline Value softmax_over(Value x, const Axes& axes) {
-  const Value e = exp(below_maximum(x, axes));
-  return e / sum(e, axes);
-}
-
 inline Value p_norm(Value x, double p, const Axes& axes, bool keepdim) {
   return call("p_norm", {x}, {{"p", p}, {"dim", axes}, {"keepdim", keepdim}});
 }
@@ -41,6 +33,9 @@ Value at_label(Value x, const Label& label);
 void require_float(std::string_view op, std::string_view name, DType dtype);
 void require_rank(std::string_view op, std::string_view name, const Shape& shape, size_t least);
 void require_shape(std::string_view op, std::string_view name, const Shape& shape, const Shape& expected);
+
+inline constexpr const char* negative_eps_note =
+    "A negative eps is refused, since it can leave no root to take; PyTorch takes one.";
 
 // An op's `validate`, for attributes that must be finite and not negative.
 std::function<void(const Attributes&)> not_negative(std::string op, std::vector<std::string> names);

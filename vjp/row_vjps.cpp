@@ -15,9 +15,12 @@ void define_row_vjps(Catalogue& ops) {
   ops.edit("log_softmax").vjp = [](Value x, Value dy, const Attributes& a) {
     return dy - exp(call("log_softmax", {x}, a)) * sum(dy, axes_along("log_softmax", a, x.shape()));
   };
+  // Likewise. The division undoes what that rounding does to a row of large numbers.
   ops.edit("logsumexp").vjp = [](Value x, Value dy, const Attributes& a) {
     const Axes axes = axes_along("logsumexp", a, x.shape());
-    return softmax_over(x, axes) * reshape(dy, shape_without(x.shape(), axes, true));
+    const Shape kept = shape_without(x.shape(), axes, true);
+    const Value e = exp(x - reshape(stop_gradient(call("logsumexp", {x}, a)), kept));
+    return e * (reshape(dy, kept) / sum(e, axes));
   };
   // An ignored row is blanked first, so that a NaN in it reaches no order of the gradient.
   ops.edit("softmax_cross_entropy").vjp = [](Value x, Value target, Value dy, const Attributes& a) {

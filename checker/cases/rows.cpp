@@ -1,6 +1,7 @@
 // The cases of an op that works along rows.
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <set>
 
 #include "prim/checker/cases/hard_rows.h"
@@ -36,7 +37,8 @@ std::optional<size_t> label_port(const Op& op) {
 }
 
 // Labels go to a row's last element, to its largest and to its first, and some rows are ignored. The rest are
-// random, so some name an element that is masked.
+// random, so some name an element that is masked. A row whose softmax is NaN is never ignored: a sound kernel
+// may multiply that by 0.
 Tensor labels_for(const Problem& problem, const Tensor& x, size_t port, const Extents& sizes,
                   Random& random) {
   const std::vector<double> values = x.values();
@@ -46,10 +48,11 @@ Tensor labels_for(const Problem& problem, const Tensor& x, size_t port, const Ex
   return generate(problem.inputs[port], sizes, [&](int64_t row) {
     const auto first = values.begin() + row * columns;
     const int64_t any = random.below(columns);
+    if (element_count(sizes) <= 2) return static_cast<double>(any);
     const int64_t largest = std::max_element(first, first + columns) - first;
-    const std::array<int64_t, 7> labels{
-        columns - 1, largest, ignored != nullptr && element_count(sizes) > 2 ? *ignored : any, any, 0,
-        any,         any};
+    const bool may_ignore = ignored != nullptr && std::isfinite(first[largest]) &&
+                            std::none_of(first, first + columns, [](double v) { return std::isnan(v); });
+    const std::array<int64_t, 7> labels{columns - 1, largest, may_ignore ? *ignored : any, any, 0, any, any};
     return static_cast<double>(labels[(row + turn) % 7]);
   });
 }
