@@ -101,12 +101,12 @@ void declare_scalings(Catalogue& ops) {
 }
 
 void declare_sums(Catalogue& ops) {
-  ops.add(
-      {.name = "lerp",
-       .summary = "start + weight * (end - start)",
-       .notes = "Exact at a weight of 0 or 1, and between equal ends. It overflows only if the result does.",
-       .inputs = {{"start"}, {"end"}, {"weight"}},
-       .rule = lerp});
+  ops.add({.name = "lerp",
+           .summary = "start + weight * (end - start)",
+           .notes = "Exact at a weight of 0 or 1, and between equal ends. It overflows only if the result "
+                    "does. weight has a gradient, as in PyTorch; Paddle gives it none.",
+           .inputs = {{"start"}, {"end"}, {"weight"}},
+           .rule = lerp});
   ops.add(fused_update("addcmul", "x + value * tensor1 * tensor2", Primitive::mul));
   ops.add(fused_update("addcdiv", "x + value * tensor1 / tensor2", Primitive::div));
   ops.add({.name = "add_n",

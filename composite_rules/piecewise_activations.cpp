@@ -177,7 +177,8 @@ void declare_saturating(Catalogue& ops) {
   ops.add({.name = "hardsigmoid",
            .aliases = {"hard_sigmoid"},
            .summary = "slope * x + offset, clamped to [0, 1]",
-           .notes = "The slope at either end of the ramp is 0. ONNX's default slope is 0.2.",
+           .notes = "The slope at either end of the ramp is 0. ONNX's default slope is 0.2. PyTorch rounds "
+                    "the slope to f32 in its gradient, even in f64; here it is not rounded.",
            .attributes = {{"slope", 1.0 / 6, {0.2}, {"alpha"}}, {"offset", 0.5, {0.3}, {"beta"}}},
            .contract = activation,
            .validate = [](const Attributes& a) { require_positive("hardsigmoid", a, "slope"); },
@@ -222,7 +223,8 @@ Op thresholding(std::string name, double threshold) {
 
 void declare_thresholds(Catalogue& ops) {
   ops.add(shrink("hardshrink", "hard_shrink", "0 if |x| <= lambd, else x",
-                 [](Value x, const Attributes& a) { return where(abs(x) <= a.number("lambd"), 0, x); }));
+                 [](Value x, const Attributes& a) { return where(abs(x) <= a.number("lambd"), 0, x); }))
+      .notes += " A negative lambd is refused, since it would shrink nothing; PyTorch takes one.";
   ops.add(shrink("softshrink", "soft_shrink", "x moved towards 0 by lambd, and no further",
                  [](Value x, const Attributes& a) {
                    const double lambd = a.number("lambd");
