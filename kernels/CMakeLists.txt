@@ -66,7 +66,17 @@ if(avx512 IN_LIST PRIM_ISAS AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
 endif()
 
 if(PRIM_HAS_CUDA)
-  prim_family_sources(cuda_sources cuda/family.cu.in ${families})
+  # nvcc takes seconds over the headers of every source, so the families are dealt out to a few.
+  prim_family_sources(cuda_families cuda/family.cu.in ${families})
+  set(turn 0)
+  foreach(source IN LISTS cuda_families)
+    string(APPEND cuda_includes_${turn} "#include \"${source}\"\n")
+    math(EXPR turn "(${turn} + 1) % 4")
+  endforeach()
+  foreach(turn RANGE 3)
+    file(GENERATE OUTPUT ${CMAKE_CURRENT_BINARY_DIR}/families_${turn}.cu CONTENT "${cuda_includes_${turn}}")
+    list(APPEND cuda_sources ${CMAKE_CURRENT_BINARY_DIR}/families_${turn}.cu)
+  endforeach()
   prim_cuda_sources(prim_kernels cuda/runtime.cpp cuda/structural.cu ${cuda_sources})
 endif()
 
