@@ -16,8 +16,8 @@ from ._symbolic import as_list
 
 # ATen's arguments that the ops here do not have, and the values at which they change nothing.
 _NEUTRAL = {"scale": 1, "input_scale": 1, "half_to_float": False, "is_result": False, "self_is_result": False}
-# Those that only carry what the forward pass has already computed.
-_REDUNDANT = ("buffer", "total_weight")
+# Those that choose a kernel, or carry what the forward pass has already computed.
+_REDUNDANT = ("cudnn_enable", "buffer", "total_weight")
 _FIRST_INPUT = ("self", "input", "self_or_result")
 
 _replaying = contextvars.ContextVar("replaying", default=False)
@@ -48,7 +48,7 @@ class _Matched:
             free = [port for port in self.op["inputs"] if port not in inputs]
             if attribute := self._attribute(name):
                 attributes[attribute] = self._value(attribute, value)
-            elif free and self._is_operand(argument, value):
+            elif free and name not in _NEUTRAL and self._is_operand(argument):
                 inputs[name if name in free else free[0]] = value
             elif value is not None and (
                 isinstance(value, Symbol) or value != _NEUTRAL.get(name, argument.default_value)
@@ -72,11 +72,15 @@ class _Matched:
             return ("none", "mean", "sum")[value]
         return value
 
-    def _is_operand(self, argument: Any, value: Any) -> bool:
+    def _is_operand(self, argument: Any) -> bool:
         if "Tensor" in str(argument.type):
             return True
         takes_numbers = self.op["form"] == "elementwise" and argument.default_value is None
         return takes_numbers and "number" in str(argument.type)
+
+
+def _row_mean(x: Symbol, given: dict[str, Any]) -> Symbol:
+    return ops.sum(x, -1, keepdim=True) / float(given["normalized_shape"][0])
 
 
 def _layer_norm(given: dict[str, Any]) -> tuple[Symbol, list[Symbol]]:
@@ -91,9 +95,9 @@ def _native_layer_norm(given: dict[str, Any]) -> Any:
     wide, operands = _layer_norm(given)
     if wide.dtype != operands[0].dtype:
         raise _Unfit  # the statistics' dtype then depends on the device
-    mean = ops.mean(wide, -1, keepdim=True)
+    mean = _row_mean(wide, given)
     deviation = wide - mean
-    rstd = 1 / ops.sqrt(ops.mean(deviation * deviation, -1, keepdim=True) + given["eps"])
+    rstd = 1 / ops.sqrt(_row_mean(deviation * deviation, given) + given["eps"])
     return ops.layer_norm(*operands, eps=given["eps"]), mean, rstd
 
 
@@ -113,9 +117,7 @@ def _native_layer_norm_backward(given: dict[str, Any]) -> Any:
         raise _Unfit
     dy, rstd = given["grad_out"], given["rstd"]
     unit, scaled = (x - given["mean"]) * rstd, dy * weight
-    dx = (
-        scaled - ops.mean(scaled, -1, keepdim=True) - unit * ops.mean(scaled * unit, -1, keepdim=True)
-    ) * rstd
+    dx = (scaled - _row_mean(scaled, given) - unit * _row_mean(scaled * unit, given)) * rstd
     rows = tuple(range(given["ranks"]["input"] - 1))
     return (dx, ops.sum(dy * unit, rows), ops.sum(dy, rows)) if rows else (dx, dy * unit, dy)
 
@@ -151,7 +153,12 @@ class _Decomposition:
                     return self._replay(positional, keywords)
             finally:
                 _replaying.reset(token)
-        return self.overload.decompose(*positional, **keywords)
+        # torch.export puts this very function in place of an op's composite kernel, so ATen's is called directly.
+        torch = importlib.import_module("torch")
+        composite = torch.DispatchKey.CompositeImplicitAutograd
+        if torch._C._dispatch_has_kernel_for_dispatch_key(self.overload.name(), composite):
+            return self.overload._op_dk(composite, *positional, **keywords)
+        return NotImplemented
 
     def _replay(self, positional: Sequence[Any], keywords: dict[str, Any]) -> Any:
         torch = importlib.import_module("torch")
@@ -207,9 +214,9 @@ def _frozen(value: Any) -> Any:
     torch = importlib.import_module("torch")
     if isinstance(value, list | tuple):
         return tuple(map(_frozen, value))
-    if isinstance(value, torch.SymInt):
-        return int(value)
-    if isinstance(value, torch.Tensor | torch.SymFloat | torch.SymBool | complex):
+    if isinstance(value, torch.SymInt | torch.SymFloat) and value.node.has_hint():
+        return int(value) if isinstance(value, torch.SymInt) else float(value)
+    if isinstance(value, torch.Tensor | torch.SymInt | torch.SymFloat | torch.SymBool | complex):
         raise _Unfit
     return value
 
@@ -220,7 +227,7 @@ def _types(tensors: dict[str, Any], specialised: bool) -> tuple[Any, ...]:
 
     def size(given: Any) -> int | str:
         if specialised or str(given).isdigit():
-            return int(given)
+            return int(_frozen(given))
         return seen.setdefault(str(given), f"s{len(seen)}")
 
     return tuple(
@@ -229,13 +236,14 @@ def _types(tensors: dict[str, Any], specialised: bool) -> tuple[Any, ...]:
 
 
 def _overloads(name: str) -> Iterator[Any]:
-    """Those that make new tensors out of tensors."""
+    """Those that make new tensors out of tensors, and draw no random numbers."""
     torch = importlib.import_module("torch")
     packet = getattr(torch.ops.aten, name, None)
     for overload in (getattr(packet, each) for each in getattr(packet, "overloads", list)()):
         parts = [*overload._schema.arguments, *overload._schema.returns]
         if (
             torch._C._dispatch_has_kernel(overload.name())
+            and torch.Tag.nondeterministic_seeded not in overload.tags
             and not any(part.alias_info for part in parts)
             and all(str(result.type) == "Tensor" for result in overload._schema.returns)
             and any(str(argument.type) == "Tensor" for argument in overload._schema.arguments)

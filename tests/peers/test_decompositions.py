@@ -91,6 +91,20 @@ def test_a_call_that_the_op_does_not_mean_is_left_alone():
     assert torch.ops.aten.gelu.default not in backends.torch_decompositions(backends.Target(keep="gelu"))
 
 
+def test_overloads_with_numbers_that_have_no_samples():
+    aten, x = torch.ops.aten, torch.linspace(-2, 3, 9, dtype=torch.float64)
+    for op, *arguments in [
+        (aten.clamp.default, x, None, 1),
+        (aten.clamp.default, x, -1.5),
+        (aten.elu_backward.default, x.cos(), 0.5, 1, 1, False, x),
+        (aten.ge.Scalar, x, 0.5),
+        (aten.remainder.Scalar, x, 0.75),
+        (aten.remainder.Scalar_Tensor, 0.75, x),
+        (aten.xlogy.Scalar_Self, 2, x.exp()),
+    ]:
+        torch.testing.assert_close(TABLE[op](*arguments), op(*arguments), msg=str(op))
+
+
 class Compared(TorchDispatchMode):
     """Runs the table's entry beside each op that has one."""
 
@@ -138,5 +152,5 @@ def test_each_entry_agrees_with_aten_on_its_own_samples():
                 if getattr(results[0], "requires_grad", False):
                     results[0].backward(torch.rand_like(results[0]))
     assert not compared.wrong, "\n".join(f"{op}: {why}" for op, why in compared.wrong.items())
-    assert len(compared.replaced) >= 60
+    assert len(compared.replaced) >= 150
     assert sum("backward" in str(op) for op in compared.replaced) >= 12
