@@ -86,6 +86,13 @@ std::optional<DType> make_room_for_numbers(const Op& op, Builder& builder, std::
     return std::nullopt;
   }
   const DType dtype = arrays[0]->dtype();
+  // Arithmetic on masks counts them.
+  if (dtype == DType::boolean && !op.infer && !is(op, Primitive::where)) {
+    for (Value* array : arrays) {
+      if (array->dtype() == DType::boolean) *array = convert(*array, DType::i64);
+    }
+    return make_room_for_numbers(op, builder, operands, numbers);
+  }
   // A comparison takes its number as the array would store it, as in PyTorch.
   if (std::ranges::any_of(arrays, [&](const Value* array) { return array->dtype() != dtype; }) ||
       (is_float(dtype) && (dtype == compute_type(dtype) || op.infer)) ||
@@ -103,6 +110,18 @@ std::vector<Operand> with_weights_spread(const Op& op, std::span<const Operand> 
   for (size_t i = 0; i + 1 < operands.size() && op.form != Form::elementwise; ++i) {
     if (op.input(i).optional && !operands[i].value.exists() && operands[i + 1].value.exists())
       operands[i] = full_like(operands[i + 1].value, operands[i].number);
+  }
+  return operands;
+}
+
+std::vector<Operand> as_floats(std::span<const Operand> given) {
+  std::vector<Operand> operands(given.begin(), given.end());
+  const auto is_a_float = [](const Operand& each) {
+    return each.value.exists() && is_float(each.value.dtype());
+  };
+  if (std::ranges::any_of(operands, is_a_float)) return operands;
+  for (Operand& operand : operands) {
+    if (operand.value.exists()) operand.value = convert(operand.value, DType::f32);
   }
   return operands;
 }
@@ -139,6 +158,7 @@ Function::Function(const Catalogue& catalogue, const Op& op, Signature signature
     : catalogue_(catalogue),
       declared_(op),
       signature_(signature == Signature::users ? user_signature(catalogue, op) : std::nullopt),
+      divides_truly_(signature == Signature::users && is(op, Primitive::div)),
       kernels_(std::move(kernels)) {}
 
 bool Function::runs_in_place() const { return !op().inputs.empty() && op().runs_in_place(); }
@@ -173,6 +193,7 @@ Values Function::trace(Builder& builder, std::span<const Operand> operands,
                        const Attributes& attributes) const {
   return in_name_of(declared_.name, [&] {
     if (operands.empty()) return builder.emit(declared_, {}, attributes);
+    if (divides_truly_) return call(declared_, as_floats(operands), attributes);
     if (!signature_) return call(declared_, with_weights_spread(declared_, operands), attributes);
     if (operands.size() != signature_->inputs.size())
       fail("takes {} inputs, but {} were given", signature_->inputs.size(), operands.size());

@@ -57,6 +57,7 @@ class Function {
   const Catalogue& catalogue_;
   const Op& declared_;
   std::optional<Op> signature_;
+  bool divides_truly_;  // the primitive div truncates integers, where PyTorch's gives f32
   KernelFinder kernels_;
 
   mutable std::once_flag counted_;

@@ -66,6 +66,13 @@ void copy_elements(const Tensor& from, const Tensor& to) {
   find_kernel("convert", to.device)({{&from, 1}, {&to, 1}, {}});
 }
 
+void refuse_as(std::string_view op, const Error& error) {
+  std::string_view cause = error.what();
+  if (cause.starts_with(fmt::format("{}_:", op))) throw error;
+  if (const size_t colon = cause.find(": "); colon < cause.find(' ')) cause.remove_prefix(colon + 2);
+  fail("{}: {}", op, cause);
+}
+
 Program::Program(std::string name, const Catalogue& catalogue, Graph graph, Device device,
                  KernelFinder kernels, Via via)
     : name_(std::move(name)),

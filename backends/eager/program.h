@@ -14,15 +14,16 @@ Tensor empty(DType dtype, const Extents& sizes, Device device);
 // Between two views of one shape on one device.
 void copy_elements(const Tensor& from, const Tensor& to);
 
+// Throws the error with the op's name in front, in place of that of any op inside its rule.
+[[noreturn]] void refuse_as(std::string_view op, const Error& error);
+
 // Runs `work`, and has any Error that it throws start with the op's name.
 template <class Work>
 decltype(auto) in_name_of(std::string_view op, const Work& work) {
   try {
     return work();
   } catch (const Error& error) {
-    const std::string_view message = error.what();
-    if (message.starts_with(fmt::format("{}:", op)) || message.starts_with(fmt::format("{}_:", op))) throw;
-    fail("{}: {}", op, message);
+    refuse_as(op, error);
   }
 }
 

@@ -102,7 +102,7 @@ def primitive(name: str) -> Callable[..., Any]:
 
 def stubs() -> str:
     head = (
-        "# Made by `python -m primcheck generate`.\n# fmt: off\n# ruff: noqa: E501, F401\n"
+        "# Made by `python -m primcheck generate`.\n# fmt: off\n# ruff: noqa: E501\n"
         "from collections.abc import Sequence\nfrom typing import Any, TypeVar\n\n"
         '_Array = TypeVar("_Array")\n'
     )

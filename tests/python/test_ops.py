@@ -130,7 +130,10 @@ def test_several_results_come_as_a_tuple():
         (lambda x: pc.ops.add_(x, normal(2, 4)), r"add_: the result has shape \[2, 4\]"),
         (lambda x: pc.ops.add_(1, x), "add_: a must be an array"),
         (lambda x: pc.ops.softmax_(x, 1), "softmax: dim 1"),
-        (lambda x: pc.ops.index_add_(x, 0, np.array([0, 4]), normal(2)), "index_add: .*4 is out of range"),
+        (
+            lambda x: pc.ops.index_add_(x, 0, np.array([0, 4]), normal(2)),
+            "index_add: index 4 is out of range",
+        ),
         (lambda x: pc.ops.index_select(-x, 0, np.array([0, 1, 2, 9]), out=x), "index_select: .*out of range"),
     ],
 )
