@@ -1,6 +1,6 @@
 # Made by `python -m primcheck generate`.
 # fmt: off
-# ruff: noqa: E501, F401
+# ruff: noqa: E501
 from collections.abc import Sequence
 from typing import Any, TypeVar
 
