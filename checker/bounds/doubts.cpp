@@ -41,11 +41,12 @@ Value reached(const Propagation::Step& step, const Values& marks) {
 Value Propagation::too_close(Value a, Value b) {
   if (!is_float(a.dtype())) return {};
   const Value spread = plus(radius(a), radius(b));
+  const bool whole = whole_.contains(a.id()) && whole_.contains(b.id());
   // In a deep graph every input that has a gradient has a radius, so these are constants or masks.
-  if (!spread.exists()) return model_.ties_undecided && !model_.deep ? equal(a, b) : Value();
+  if (!spread.exists()) return model_.ties_undecided && !model_.deep && !whole ? equal(a, b) : Value();
   // Strictly inside, so that an infinite value is not in doubt for having an infinite radius.
   const Value close = abs(a - b) < spread * model_.allowed;
-  const bool whole = whole_.contains(a.id()) && whole_.contains(b.id());
+
   return model_.ties_undecided && !whole ? close | equal(a, b) : close;
 }
 

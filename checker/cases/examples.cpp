@@ -30,9 +30,13 @@ std::vector<Trial> few_layouts(const Problem& problem, const Extents& shape) {
 
 class ExampleCases {
  public:
-  ExampleCases(std::shared_ptr<const Problem> problem, const Example& example, bool thorough,
+  ExampleCases(std::shared_ptr<const Problem> problem, const Example& example, bool dense,
                std::vector<Job>& jobs)
-      : problem_(std::move(problem)), example_(example), thorough_(thorough), jobs_(jobs) {
+      : problem_(std::move(problem)),
+        example_(example),
+        dense_(dense),
+        thorough_(dense || problem_->op.is_primitive()),
+        jobs_(jobs) {
     for (size_t port = 0; port < example.shapes.size(); ++port) {
       if (is_float(problem_->inputs[port].dtype) && !is_fixed(example, port) &&
           element_count(example.shapes[port]) > 0)
@@ -95,14 +99,14 @@ class ExampleCases {
   void add_hard_rows() {
     const Graph& forward = *problem_->forward_graph();
     const bool has_exp = uses(forward, Primitive::exp);
-    if (!thorough_ && !has_exp) return;
+    if (!dense_ && !has_exp) return;
     const auto lines = reduced_lines(forward);
     for (const size_t port : drawn_) {
       const std::optional<Line>& line = lines[port];
       if (!line || line->by == Primitive::matmul || !is_unbounded(problem_->inputs[port].domain)) continue;
       for (const RowKind& kind : hard_rows(*problem_)) {
         if (kind.extreme || kind.probe == Probe::specials) continue;
-        if (kind.probe == Probe::masks ? has_exp && line->by == Primitive::amax : thorough_)
+        if (kind.probe == Probe::masks ? has_exp && line->by == Primitive::amax : dense_)
           add_kind(kind, port, *line);
       }
     }
@@ -111,7 +115,7 @@ class ExampleCases {
   // Rows that the rule itself makes no sense of, or overflows on, give way to ordinary ones.
   void add_kind(const RowKind& kind, size_t port, const Line& line) {
     const int64_t rows = element_count(example_.shapes[port]) / line.length;
-    for (int64_t first = 0; first < (thorough_ ? kind.varieties : 1); first += rows) {
+    for (int64_t first = 0; first < (dense_ ? kind.varieties : 1); first += rows) {
       add(kind.probe, [=](const Problem& problem, Case& made, Random& random) {
         std::vector<Tensor> inputs = made.inputs;
         inputs[port] = hardened(inputs[port], {.line = line}, kind, first, random);
@@ -126,7 +130,8 @@ class ExampleCases {
 
   std::shared_ptr<const Problem> problem_;
   const Example& example_;
-  bool thorough_;
+  bool dense_;
+  bool thorough_;  // in its ways of calling the subject
   std::vector<Job>& jobs_;
   std::vector<size_t> drawn_;  // the float inputs that are the checker's to choose
 };
@@ -155,8 +160,7 @@ std::vector<Job> example_cases(const Op& op, const ExampleSource& source, DType 
     const Example& example = effort.examples[place];
     if (!is_tried(op, place, example, dtype, order, effort)) continue;
     const std::shared_ptr<const Problem> problem = source(example);
-    if (problem->has_result())
-      ExampleCases(problem, example, effort.dense || op.is_primitive(), jobs).add_all();
+    if (problem->has_result()) ExampleCases(problem, example, effort.dense, jobs).add_all();
   }
   return jobs;
 }
