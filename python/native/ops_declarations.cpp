@@ -67,12 +67,14 @@ nb::dict declaration_of(const Op& op) {
   declared["inputs"] = inputs_where(op, [](const Input&) { return true; });
   declared["optional"] = inputs_where(op, &Input::optional);
   declared["repeated"] = inputs_where(op, &Input::repeats);
-  nb::dict dtypes;
+  nb::dict dtypes, domains;
   for (const Input& input : op.inputs) {
+    domains[input.name.c_str()] = nb::make_tuple(input.domain.low, input.domain.high);
     if (input.boolean || input.dtype)
       dtypes[input.name.c_str()] = std::string(name_of(input.dtype.value_or(DType::boolean)));
   }
   declared["dtypes"] = dtypes;
+  declared["domains"] = domains;
   declared["results"] = op.results;
   declared["in_place"] = !op.inputs.empty() && op.runs_in_place();
   declared["fused"] = find_kernel(op.kernel_name(), Device::cpu) != nullptr;

@@ -104,6 +104,7 @@ class Declaration(TypedDict):
     optional: list[str]
     repeated: list[str]
     dtypes: dict[str, str]
+    domains: dict[str, tuple[float, float]]
     results: list[str]
     attribute_aliases: dict[str, list[str]]
     attribute_kinds: dict[str, str]
