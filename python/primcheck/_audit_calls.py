@@ -65,6 +65,7 @@ CALLS: dict[str, dict[str, list[Call]]] = {
     "paddle": _TRIVIAL
     | {
         "clamp": _plain("paddle.clip(x, -1, 2)", min=-1, max=2),
+        "softmax_cross_entropy": _plain("F.softmax_with_cross_entropy(x, target.unsqueeze(-1)).squeeze(-1)"),
         "clamp_tensor": [],
         "gelu": [("F.gelu(x)", {}), ("F.gelu(x, True)", _TANH_FORM)],
         "hardsigmoid": _plain("F.hardsigmoid(x, 0.25)", slope=0.25),
