@@ -54,7 +54,7 @@ class _Matched:
                 isinstance(value, Symbol) or value != _NEUTRAL.get(name, argument.default_value)
             ):
                 raise _Unfit
-        operands = [inputs.get(port) for port in self.op["inputs"]]
+        operands: list[Any] = [inputs.get(port) for port in self.op["inputs"]]
         result = getattr(ops, self.op["name"])(*operands, **attributes)
         return _gradients(result, given["grad_output"], operands[:1]) if "grad_output" in given else result
 
@@ -83,22 +83,19 @@ def _row_mean(x: Symbol, given: dict[str, Any]) -> Symbol:
     return ops.sum(x, -1, keepdim=True) / float(given["normalized_shape"][0])
 
 
-def _layer_norm(given: dict[str, Any]) -> tuple[Symbol, list[Symbol]]:
-    x = given["input"]
-    if len(given["normalized_shape"]) != 1 or given["weight"] is None or given["bias"] is None:
+def _require_plain_layer_norm(given: dict[str, Any]) -> None:
+    """In 16 bits, the dtype of the statistics depends on the device."""
+    affine = given["weight"] is not None and given["bias"] is not None
+    if len(given["normalized_shape"]) != 1 or not affine or given["input"].dtype not in ("f32", "f64"):
         raise _Unfit
-    wide = x if x.dtype == "f64" else ops.convert(x, "f32")
-    return wide, [x, given["weight"], given["bias"]]
 
 
 def _native_layer_norm(given: dict[str, Any]) -> Any:
-    wide, operands = _layer_norm(given)
-    if wide.dtype != operands[0].dtype:
-        raise _Unfit  # the statistics' dtype then depends on the device
-    mean = _row_mean(wide, given)
-    deviation = wide - mean
-    rstd = 1 / ops.sqrt(_row_mean(deviation * deviation, given) + given["eps"])
-    return ops.layer_norm(*operands, eps=given["eps"]), mean, rstd
+    _require_plain_layer_norm(given)
+    x, eps = given["input"], given["eps"]
+    mean = _row_mean(x, given)
+    rstd = 1 / ops.sqrt(_row_mean((x - mean) * (x - mean), given) + eps)
+    return ops.layer_norm(x, weight=given["weight"], bias=given["bias"], eps=eps), mean, rstd
 
 
 def _softmax_backward(given: dict[str, Any]) -> Any:
@@ -112,7 +109,8 @@ def _log_softmax_backward(given: dict[str, Any]) -> Any:
 
 
 def _native_layer_norm_backward(given: dict[str, Any]) -> Any:
-    _, (x, weight, _) = _layer_norm(given)
+    _require_plain_layer_norm(given)
+    x, weight = given["input"], given["weight"]
     if not all(given["output_mask"]):
         raise _Unfit
     dy, rstd = given["grad_out"], given["rstd"]
@@ -153,7 +151,7 @@ class _Decomposition:
                     return self._replay(positional, keywords)
             finally:
                 _replaying.reset(token)
-        # torch.export puts this very function in place of an op's composite kernel, so ATen's is called directly.
+        # torch.export puts this function in place of the op's composite kernel, so ATen's is called directly.
         torch = importlib.import_module("torch")
         composite = torch.DispatchKey.CompositeImplicitAutograd
         if torch._C._dispatch_has_kernel_for_dispatch_key(self.overload.name(), composite):
