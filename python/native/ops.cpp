@@ -26,9 +26,10 @@ struct Binding {
   std::string name;
   std::string doc;
   PyMethodDef definition;
-  // Of the latest call that had arrays alone. The GIL guards it, which is cheaper than the function's own
-  // lock.
-  mutable std::shared_ptr<const Program> plain;
+  // A call takes these while it runs and then puts them back, under the GIL, which costs less than a lock, a
+  // count of owners or an allocation.
+  mutable std::shared_ptr<const Program> plain;  // of the latest call that had arrays alone
+  mutable std::vector<Tensor> spare;
 };
 
 void perform(const Program& program, std::span<const Tensor> inputs, std::span<const Tensor> outputs,
@@ -93,7 +94,8 @@ nb::object call_on_symbols(const Binding& binding, const Arguments& arguments) {
 
 class ArrayCall {
  public:
-  ArrayCall(const Binding& binding, const Arguments& arguments) : binding_(binding), arguments_(arguments) {
+  ArrayCall(const Binding& binding, const Arguments& arguments)
+      : binding_(binding), arguments_(arguments), tensors_(std::move(binding.spare)) {
     std::vector<eager::Number> numbers;
     tensors_.reserve(arguments.operands.size());
     for (size_t place = 0; place < arguments.operands.size(); ++place) {
@@ -108,13 +110,19 @@ class ArrayCall {
         recorded_ = recorded_ || is_recorded(operand);
       }
     }
-    const bool plain = numbers.empty() && arguments.attributes.empty();
-    if (plain && binding.plain && binding.plain->takes(tensors_)) {
-      program_ = binding.plain;
-      return;
-    }
-    program_ = binding.function.program(tensors_, numbers, arguments.attributes, binding.in_place);
-    if (plain) binding.plain = program_;
+    plain_ = numbers.empty() && arguments.attributes.empty();
+    program_ = plain_ && binding.plain && binding.plain->takes(tensors_)
+                   ? std::move(binding.plain)
+                   : binding.function.program(tensors_, numbers, arguments.attributes, binding.in_place);
+  }
+
+  ArrayCall(const ArrayCall&) = delete;
+  ArrayCall& operator=(const ArrayCall&) = delete;
+
+  ~ArrayCall() {
+    tensors_.clear();
+    binding_.spare = std::move(tensors_);
+    if (plain_) binding_.plain = std::move(program_);
   }
 
   nb::object run() const {
@@ -181,6 +189,7 @@ class ArrayCall {
   fmt::basic_memory_buffer<PyObject*, 8> arrays_;
   std::vector<Tensor> tensors_;
   bool recorded_ = false;
+  bool plain_ = false;
   std::shared_ptr<const Program> program_;
 };
 

@@ -129,6 +129,12 @@ class Sorter {
 
 Arguments::Arguments(const Op& op, std::string_view name, bool takes_out,
                      std::span<PyObject* const> positional, PyObject* keywords) {
+  // The commonest call of all needs no sorting.
+  if (keywords == nullptr && positional.size() == 1 && op.inputs.size() == 1 && !op.inputs[0].repeats &&
+      op.attributes.empty() && positional[0] != Py_None) {
+    operands.push_back(positional[0]);
+    return;
+  }
   Sorter sorter(*this, op, name);
   sorter.take_positional(positional);
   for (Py_ssize_t i = 0; keywords != nullptr && i < PyTuple_GET_SIZE(keywords); ++i) {
