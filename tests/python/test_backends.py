@@ -79,3 +79,11 @@ def test_bad_arguments_are_refused(tmp_path):
     (tmp_path / "text.so").write_text("words")
     with pytest.raises(pc.Error, match="cannot be loaded as a shared library"):
         backends.check(tmp_path / "text.so")
+
+
+def test_a_run_over_the_catalogue_skips_what_cannot_be_lowered():
+    backend = backends.FunctionBackend({op: FUNCTIONS[op] for op in ("floor", "sqrt")})
+    report = backends.check(backend, shapes="9", grad=0, quick=True)
+    verdicts = {result.op: result.verdict for result in report.results}
+    assert report.ok
+    assert (verdicts["floor"], verdicts["sqrt"], verdicts["swish"]) == ("pass", "pass", "skipped")
