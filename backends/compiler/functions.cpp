@@ -3,6 +3,7 @@
 #include "prim/backends/compiler/recorded.h"
 #include "prim/kernels/cpu/dispatch.h"
 #include "prim/kernels/math/logarithm.h"
+#include "prim/kernels/math/power.h"
 #include "prim_families.h"
 
 namespace prim::compiler {
@@ -71,21 +72,20 @@ const Function& function_for(const Op& op) {
 
 std::optional<Recording> record(Code& code, const Dialect& dialect, const Op& op,
                                 const Attributes& attributes, std::span<const Id> operands) {
-  Recorder recorder{code, dialect};
-  Recorder::active = &recorder;
+  Recorder recorder(code, dialect);
   const Id result = function_for(op).record(attributes, operands, code[operands[0]].type);
-  Recorder::active = nullptr;
   if (recorder.failed) return std::nullopt;
   return Recording{result, recorder.unusual};
 }
 
-Id record_log1p_of_fraction(Code& code, const Dialect& dialect, Id x) {
-  Recorder recorder{code, dialect};
-  Recorder::active = &recorder;
-  const Id result = code[x].type == DType::f32 ? lane::log1p_of_fraction(Recorded<float>::of(x)).id
-                                               : lane::log1p_of_fraction(Recorded<double>::of(x)).id;
-  Recorder::active = nullptr;
-  return result;
+Id record(Code& code, const Dialect& dialect, Special special, Id x) {
+  Recorder recorder(code, dialect);
+  const auto formula = [&](auto lanes) {
+    return (special == Special::power_of_two ? lane::value_of(lane::scaled_exp2(lanes))
+                                             : lane::log1p_of_fraction(lanes))
+        .id;
+  };
+  return code[x].type == DType::f32 ? formula(Recorded<float>::of(x)) : formula(Recorded<double>::of(x));
 }
 
 LibraryLoop::LibraryLoop(const Op& op, const Attributes& attributes, DType dtype)

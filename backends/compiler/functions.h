@@ -28,8 +28,13 @@ struct Recording {
 std::optional<Recording> record(Code& code, const Dialect& dialect, const Op& op,
                                 const Attributes& attributes, std::span<const Id> operands);
 
-// log1p(x) for +0 <= x <= 1, which needs no division.
-Id record_log1p_of_fraction(Code& code, const Dialect& dialect, Id x);
+// Quicker formulas for some of a primitive's operands. They need a fused multiply-add.
+enum class Special : uint8_t {
+  log1p_of_fraction,  // for +0 <= x <= 1
+  power_of_two,
+};
+
+Id record(Code& code, const Dialect& dialect, Special special, Id x);
 
 // Of whole vectors, through the CPU kernel's inner loop.
 class LibraryLoop {

@@ -4,6 +4,7 @@
 #include <unordered_map>
 
 #include "prim/backends/compiler/grouping.h"
+#include "prim/primitives/primitive.h"
 
 namespace prim::compiler {
 namespace {
@@ -78,8 +79,11 @@ class Fuser {
       }
     }
     for (const Group& members : groups) {
-      // The library's kernel does as well for one node alone, and needs no compiling.
-      append(members.size() == 1 ? graph_.nodes[members[0]] : fusion_of(members));
+      // The library's kernel does as well for one node alone, and needs no compiling. A power may have a
+      // constant base.
+      append(members.size() == 1 && !is(*graph_.nodes[members[0]].op, Primitive::pow)
+                 ? graph_.nodes[members[0]]
+                 : fusion_of(members));
     }
     for (const ValueId output : graph_.outputs) define_views(output);
     return std::move(result_);

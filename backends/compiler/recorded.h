@@ -8,6 +8,11 @@ namespace prim::compiler {
 
 // Formulas make constants from nothing, so the code that they go to cannot travel with the operands.
 struct Recorder {
+  Recorder(Code& code, const Dialect& dialect) : code(code), dialect(dialect) { active = this; }
+  Recorder(const Recorder&) = delete;
+  Recorder& operator=(const Recorder&) = delete;
+  ~Recorder() { active = nullptr; }
+
   Code& code;
   const Dialect& dialect;
   Id unusual = none;

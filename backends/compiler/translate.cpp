@@ -132,7 +132,9 @@ class Translator {
     if (primitive == Primitive::div) return quotient(a, b, inexact_[node.operands[1]]);
     const Range range = code_[a].range;
     if (primitive == Primitive::log1p && dialect_.fma && !std::signbit(range.low) && range.high <= 1)
-      return code_.within(record_log1p_of_fraction(code_, dialect_, a), {-0.0, 1});
+      return code_.within(record(code_, dialect_, Special::log1p_of_fraction, a), {-0.0, 1});
+    if (primitive == Primitive::pow && dialect_.fma && is_two(a))
+      return record(code_, dialect_, Special::power_of_two, b);
 
     const std::optional<Recording> recording = record(code_, dialect_, *node.op, node.attributes, in);
     Id result = recording ? recording->result : none;
@@ -143,6 +145,12 @@ class Translator {
     }
     if (primitive == Primitive::exp) code_.within(result, {0, range.high <= 0 ? 1 : HUGE_VAL});
     return result;
+  }
+
+  bool is_two(Id id) const {
+    if (code_[id].opcode != Opcode::parameter) return false;
+    const auto* value = std::get_if<Real>(program_.parameters[code_[id].immediate]->attributes.find("value"));
+    return value != nullptr && *value == Real(2);
   }
 
   // Against a number one instruction does, unless the number is the zero that must win a tie.

@@ -2,8 +2,6 @@
 // takes a side road to masked loads before the body, and another to masked stores after it.
 #include "prim/backends/compiler/cpu/llvm_kernel.h"
 
-#include <cstdlib>
-
 #include "prim/backends/compiler/cpu/llvm_lanes.h"
 #include "prim/ir/text.h"
 
@@ -12,14 +10,14 @@ namespace {
 
 constexpr int cache_line = 64;
 
-// Two registers side by side hide the latency of a polynomial, or of a sum.
+// Registers side by side hide the latency of a polynomial, or of a sum. Long code has work enough without
+// four.
 int width_for(const Program& program, Isa isa) {
   size_t widest = 4;
   for (Id id = 0; id < program.code.size(); ++id) {
     if (program.code[id].level == Level::element) widest = std::max(widest, size_of(program.code[id].type));
   }
-  int registers = 2;
-  if (const char* forced = std::getenv("PRIM_REGISTERS")) registers = std::atoi(forced);
+  const int registers = isa == Isa::avx512 && widest == 4 && program.code.size() < 250 ? 4 : 2;
   return static_cast<int>(registers * (isa == Isa::avx512 ? 64 : isa == Isa::avx2 ? 32 : 16) / widest);
 }
 
