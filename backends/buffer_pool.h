@@ -24,18 +24,29 @@ class BufferPool {
       buffer = buffers_.insert(std::ranges::upper_bound(buffers_, bytes, {}, &Buffer::bytes),
                                {bytes, allocate(device_, bytes)});
     }
+    buffer->used = bytes;
+    size_t live = bytes;
+    for (const Buffer& other : buffers_) live += idle(other) ? 0 : other.used;
+    peak_ = std::max(peak_, live);
     Tensor tensor = Tensor::view(buffer->memory.get(), dtype, sizes, device_);
     tensor.owner = buffer->memory;
     return tensor;
   }
 
+  // Of a tensor that came from a pool, or has no owner.
+  static bool is_sole_holder(const Tensor& tensor) { return tensor.owner.use_count() == 2; }
+
+  size_t peak_bytes() const { return peak_; }
+
  private:
   struct Buffer {
     size_t bytes;
     std::shared_ptr<void> memory;
+    size_t used = 0;
   };
 
   Device device_;
+  size_t peak_ = 0;
   std::vector<Buffer> buffers_;  // smallest first
 };
 

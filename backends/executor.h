@@ -32,6 +32,10 @@ using LaunchFinder = std::function<Launch(const Node& node)>;
 std::unique_ptr<Executable> in_order(Graph graph, Device device, const KernelFinder& kernels,
                                      const LaunchFinder& launches = {});
 
+// The most memory that `in_order` holds at once, with the inputs and outputs, whichever way the branches go.
+// Nothing is computed.
+size_t peak_bytes(Graph graph, std::span<const Extents> input_sizes);
+
 // For Via::fused and Via::decomposed.
 class Executor final : public Backend {
  public:

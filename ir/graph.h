@@ -27,6 +27,9 @@ struct Node {
   std::vector<ValueId> results;
   Attributes attributes;  // complete, and in the order of the declaration
   Regions regions;
+  // Set by the in-place pass: the places of the operands whose memory the node may overwrite. Only control
+  // flow has more than one; another op writes its first result there.
+  std::vector<uint32_t> consumed;
 };
 
 // A composite that was lowered to nodes[first, last). Reverse mode uses the composite's VJP for that stretch.

@@ -27,9 +27,14 @@ std::string print(const Graph& graph, const std::string& indent) {
       continue;
     }
     for (const ValueId result : node.results) names[result] = fmt::format("%{}", numbered++);
+    // An op in place is spelled relu_(&x).
+    std::vector<std::string> operands;
+    for (const ValueId operand : node.operands) operands.push_back(names[operand]);
+    for (const size_t place : node.consumed) operands[place].insert(0, "&");
     const char* comma = node.operands.empty() || node.attributes.empty() ? "" : ", ";
-    const std::string call = fmt::format("{} = {}({}{}{})", list(node.results, name), node.op->name,
-                                         list(node.operands, name), comma, to_string(node.attributes));
+    const std::string call = fmt::format("{} = {}({}{}{})", list(node.results, name),
+                                         node.op->name + (node.consumed.empty() ? "" : "_"),
+                                         join(operands, ", "), comma, to_string(node.attributes));
     text += fmt::format("{}  {:<44} : {}\n", indent, call, list(node.results, type));
     for (const auto& region : node.regions)
       text += fmt::format("{}    {}", indent, print(*region, indent + "    "));

@@ -51,6 +51,7 @@ Graph simplify(const Graph& graph) {
   std::unordered_set<const Node*, SameWork, SameWork> seen;
   for (const Node* old : nodes) {
     Node& node = result.nodes.emplace_back(*old);
+    node.consumed.clear();
     for (ValueId& operand : node.operands) operand = renamed[operand];
     for (auto& region : node.regions) region = std::make_shared<const Graph>(simplify(*region));
     if (const auto [twin, fresh] = seen.insert(&node); fresh) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "prim/primitives/control_flow.h"
 #include "prim/primitives/structure.h"
 
 namespace prim {
@@ -243,6 +244,8 @@ Op declaration(Primitive primitive) {
     case Primitive::argsort: return declare_argsort();
     case Primitive::linear_scan: return declare_linear_scan();
     case Primitive::running_max: return declare_running_max();
+    case Primitive::conditional: return declare_conditional();
+    case Primitive::loop: return declare_loop();
     case Primitive::matmul: return declare_matmul();
     case Primitive::sum: return reduction("sum", "the sum over some axes, which stay with size 1");
     case Primitive::amax: return reduction("amax", "the maximum over some axes, which stay with size 1");

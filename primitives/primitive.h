@@ -58,6 +58,9 @@ enum class Primitive : uint8_t {
   // Scans
   linear_scan,
   running_max,
+  // Control flow
+  conditional,
+  loop,
   // Reductions
   matmul,
   sum,

@@ -6,7 +6,8 @@
 
 #include "prim/composite_rules/decompose.h"
 #include "prim/ir/simplify.h"
-#include "prim/primitives/value.h"
+#include "prim/primitives/control_flow.h"
+#include "prim/vjp/control_flow_vjps.h"
 #include "prim/vjp/derivatives.h"
 
 namespace prim {
@@ -126,6 +127,11 @@ class Sweep {
 
   Values vjp_of(const Node& node, const Values& operands, const Values& cotangents) {
     const Op& op = *node.op;
+    if (is_control_flow(op)) {
+      std::vector<bool> wanted;
+      for (const ValueId operand : node.operands) wanted.push_back(flows_.contains(operand));
+      return control_flow_vjp(node, operands, cotangents, wanted);
+    }
     if (!node.regions.empty() && !op.vjp)
       fail("{}: an op with regions needs a VJP to be differentiated", op.name);
     if (op.is_primitive()) return op.vjp ? op.vjp(joined(operands, cotangents), node.attributes) : Values{};

@@ -6,6 +6,7 @@
 #include "prim/backends/compiler/fusion.h"
 #include "prim/backends/compiler/kernel_cache.h"
 #include "prim/backends/compiler/launcher.h"
+#include "prim/primitives/in_place.h"
 
 namespace prim {
 namespace {
@@ -36,8 +37,8 @@ Target Compiler::target() const {
 }
 
 std::unique_ptr<Executable> Compiler::compile(Graph graph) const {
-  return in_order(compiler::fuse(compiler::fold(graph), generator_->dialect()), device(), find_kernel,
-                  [&](const Node& node) {
+  return in_order(in_place(compiler::fuse(compiler::fold(graph), generator_->dialect())), device(),
+                  find_kernel, [&](const Node& node) {
                     return node.op == &compiler::fusion_op() ? compiler::launcher(node, generator_) : nullptr;
                   });
 }

@@ -25,7 +25,10 @@ class Folding {
 
  private:
   Values copy(const Node& node, const Values& operands) {
-    Values results = builder_.emit(*node.op, operands, node.attributes, node.regions);
+    Regions regions;
+    for (const auto& region : node.regions)
+      regions.push_back(std::make_shared<const Graph>(compiler::fold(*region)));
+    Values results = builder_.emit(*node.op, operands, node.attributes, std::move(regions));
     if (is(*node.op, Primitive::convert) && size_of(operands[0].dtype()) == 2 &&
         operands[0].shape().rank() <= 1)
       widened_[results[0].id()] = operands[0];

@@ -172,11 +172,32 @@ const Op& fusion_op() {
                      .summary = "the region, as one kernel",
                      .form = Form::general,
                      .attributes = {{"domain", Shape()}, {"split", int64_t{0}}},
+                     .in_place = true,
                      .listed = false};
   return op;
 }
 
-Graph fuse(const Graph& graph, const Dialect& dialect) { return Fuser(graph, dialect).run(); }
+Graph fuse(const Graph& graph, const Dialect& dialect) {
+  Graph plan = Fuser(graph, dialect).run();
+  for (Node& node : plan.nodes) {
+    if (node.op == &fusion_op()) continue;
+    for (auto& region : node.regions) region = std::make_shared<const Graph>(fuse(*region, dialect));
+  }
+  return plan;
+}
+
+std::vector<const Node*> fusions_of(const Graph& plan) {
+  std::vector<const Node*> fusions;
+  for (const Node& node : plan.nodes) {
+    if (node.op == &fusion_op()) {
+      fusions.push_back(&node);
+      continue;
+    }
+    for (const auto& region : node.regions)
+      std::ranges::copy(fusions_of(*region), std::back_inserter(fusions));
+  }
+  return fusions;
+}
 
 bool is_per_row(const Shape& shape, const Shape& domain, size_t split) {
   const size_t along = std::min(domain.rank() - split, shape.rank());

@@ -15,6 +15,9 @@ const Op& fusion_op();
 // The graph must have been folded. Takes time in proportion to its size.
 Graph fuse(const Graph& graph, const Dialect& dialect);
 
+// In order, with those inside branches and loops.
+std::vector<const Node*> fusions_of(const Graph& plan);
+
 // Whether a value of this shape, stretched to the domain, is the same all along a row.
 bool is_per_row(const Shape& shape, const Shape& domain, size_t split);
 

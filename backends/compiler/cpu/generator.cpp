@@ -161,9 +161,8 @@ std::string CpuGenerator::obstacle() const { return llvm_obstacle(); }
 std::string CpuGenerator::source(const Graph& plan) const {
   std::string text;
   int count = 0;
-  for (const Node& node : plan.nodes) {
-    if (node.op != &fusion_op()) continue;
-    const Program program = translate(node, dialect());
+  for (const Node* node : fusions_of(plan)) {
+    const Program program = translate(*node, dialect());
     text += llvm_kernel(program, schedule(program, most_recomputed), isa_, fmt::format("fusion{}", count++));
   }
   return text;

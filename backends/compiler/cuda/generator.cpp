@@ -69,14 +69,13 @@ std::string CudaGenerator::source(const Graph& plan) const {
   std::string kernels;
   bool with_f16 = false;
   int count = 0;
-  for (const Node& node : plan.nodes) {
-    if (node.op != &fusion_op()) continue;
-    const Program program = translate(node, dialect());
+  for (const Node* node : fusions_of(plan)) {
+    const Program program = translate(*node, dialect());
     with_f16 |= uses_f16(program);
     std::vector<std::string> numbers;
     for (const Node* parameter : program.parameters) numbers.push_back(to_string(parameter->attributes));
     kernels +=
-        "\n" + commented(fmt::format("{}\nparameters: {}", to_string(node.attributes), join(numbers, "; ")));
+        "\n" + commented(fmt::format("{}\nparameters: {}", to_string(node->attributes), join(numbers, "; ")));
     kernels += cuda_kernel(program, fmt::format("fusion{}", count++));
   }
   return fmt::format("{}//\n// The kernels are the fusions of this graph, in order:\n{}\n{}{}", preface,
