@@ -7,11 +7,13 @@ namespace {
 constexpr Contract activation = activation_contract;
 
 // x - tanh(x) cancels near 0. Lambert's fraction, tanh x = x / (1 + t) with t = x^2 / (3 + x^2 / (5 + ...)),
-// gives it as x t / (1 + t) there. Cut at 21, that errs by under 2^-68 of the result.
+// gives it as x t / (1 + t) there. Cut at 21, that errs by under 2^-68 of the result, and is this quotient.
 Value tanhshrink(Value x) {
-  Value t = square(x) / 21;
-  for (int odd = 19; odd >= 3; odd -= 2) t = square(x) / (odd + t);
-  return where(abs(x) < 1, x * (t / (1 + t)), x - tanh(x));
+  const Value s = square(x);
+  const Value above = s * (4583103525.0 + s * (349188840.0 + s * (6891885.0 + s * (42900.0 + s * 65))));
+  const Value below =
+      13749310575.0 + s * (6547290750.0 + s * (413513100.0 + s * (7567560.0 + s * (45045.0 + s * 66))));
+  return where(abs(x) < 1, x * (above / below), x - tanh(x));
 }
 
 void declare_sigmoids(Catalogue& ops) {

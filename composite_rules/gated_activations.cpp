@@ -53,7 +53,26 @@ void declare_self_gated(Catalogue& ops) {
            .summary = "x * tanh(softplus(x))",
            .notes = limit_note,
            .contract = activation,
-           .rule = [](Value x) { return gated(x, tanh(softplus(x))); }});
+           .rule = [](Value x) { return gated(x, call("mish_gate", {x})); }});
+
+  // tanh(softplus(x)) = n / (n + 2), with n = e^x (e^x + 2). Above 0 both are divided by e^2x, which would
+  // overflow.
+  const auto mish_parts = [](Value x) {
+    const Value e = exp(-abs(x)), below = x < 0;
+    const Value n = where(below, e * (e + 2), 1 + 2 * e);
+    return std::tuple(e, n, n + where(below, 2, 2 * square(e)));
+  };
+  ops.add({.name = "mish_gate", .summary = "tanh(softplus(x))", .listed = false, .rule = [=](Value x) {
+             const auto [e, n, whole] = mish_parts(x);
+             return n / whole;
+           }});
+  ops.add({.name = "mish_gate_slope",
+           .summary = "the derivative of mish_gate",
+           .listed = false,
+           .rule = [=](Value x) {
+             const auto [e, n, whole] = mish_parts(x);
+             return 4 * where(x < 0, e, square(e)) * (1 + e) / square(whole);
+           }});
 
   ops.add({.name = "gelu",
            .summary = "x * P(N(0, 1) < x), or its tanh approximation",

@@ -78,9 +78,14 @@ void define_gated(Catalogue& ops) {
   ops.edit("quick_gelu").vjp = [](Value x, Value dy, const Attributes& a) {
     return dy * swish_slope(a.number("alpha") * x);
   };
-  ops.edit("mish").vjp = [](Value x, Value dy) {
-    const Value s = softplus(x);
-    return dy * (tanh(s) + within_tails(x) * tanh_slope(s) * sigmoid(x));
+  const auto mish_gate = [](Value x) { return call("mish_gate", {x}); };
+  const auto mish_gate_slope = [](Value x) { return call("mish_gate_slope", {x}); };
+  ops.edit("mish").vjp = [=](Value x, Value dy) {
+    return dy * (mish_gate(x) + within_tails(x) * mish_gate_slope(x));
+  };
+  ops.edit("mish_gate").vjp = [=](Value x, Value dy) { return dy * mish_gate_slope(x); };
+  ops.edit("mish_gate_slope").vjp = [=](Value x, Value dy) {
+    return dy * (mish_gate_slope(x) * (sigmoid(-x) - 2 * mish_gate(x) * sigmoid(x)));
   };
   ops.edit("gelu").vjp = [](Value x, Value dy, const Attributes& a) { return dy * gelu_slope(x, a); };
   ops.edit("swiglu").vjp = [](Value gate, Value value, Value dy) {
