@@ -1,5 +1,6 @@
 #include "prim/checker/builtin.h"
 
+#include "prim/backends/compiler/compiler.h"
 #include "prim/checker/in_place.h"
 #include "prim/checker/problem.h"
 #include "prim/checker/run/runner.h"
@@ -12,10 +13,12 @@ std::vector<Subject> builtin_subjects(const Catalogue& catalogue, Device device,
                                       const KernelFinder& kernels) {
   require_device(device);
   std::vector<Subject> subjects;
-  for (const Via via : {Via::fused, Via::decomposed}) {
+  // The others are measured against the last.
+  for (const Via via : {Via::fused, Via::compiled, Via::decomposed}) {
+    if (via == Via::compiled && !compiler_obstacle(device).empty()) continue;
     const bool fused = via == Via::fused;
     const auto make = [=, &catalogue] {
-      return backend_callable(catalogue, std::make_shared<Executor>(via, device, kernels));
+      return backend_callable(catalogue, backend_for(via, device, kernels));
     };
     subjects.push_back({
         .name = std::string(name_of(via)),
@@ -34,7 +37,7 @@ std::vector<Subject> builtin_subjects(const Catalogue& catalogue, Device device,
         .covers =
             [=](const Op& op) {
               const bool runs = !needs_kernel(op) || kernels(op.kernel_name(), device) != nullptr;
-              return op.is_primitive() ? fused && runs : !fused || runs;
+              return op.is_primitive() ? via != Via::decomposed && runs : !fused || runs;
             },
         .make = make,
         .open = [=] { return local_runner(make(), device, true); },
