@@ -1,6 +1,6 @@
 """Checks a kernel's values and gradients against its primitive decomposition."""
 
-from . import ops
+from . import backends, ops
 from ._check import assert_correct, bench, check
 from ._compile import Compiled, compile
 from ._core import Error
@@ -20,6 +20,7 @@ __all__ = [
     "Timing",
     "__version__",
     "assert_correct",
+    "backends",
     "bench",
     "check",
     "compile",
