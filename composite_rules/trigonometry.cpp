@@ -27,8 +27,12 @@ Value half_exp(Value a, Value factor) {
   return factor * 0.5 * root * root;
 }
 
-// log(x + sqrt(x^2 + sign)) for x > 1, where the square may overflow.
-Value log_of_root_sum(Value x, double sign) { return log(x) + log1p(sqrt(1 + sign / x / x)); }
+// log1p(a + b) for a, b >= 0. Large terms are halved, since their sum may overflow.
+Value log1p_of_sum(Value a, Value b) {
+  const Value large = a > 4;
+  const Value logarithm = log1p(where(large, a * 0.5 + b * 0.5 - 0.5, a + b));
+  return where(large, logarithm + constants::ln2(), logarithm);
+}
 
 void declare_circular(Catalogue& ops) {
   ops.add({.name = "tan", .summary = "tangent", .contract = {.exact_inputs = true}, .rule = [](Value x) {
@@ -90,8 +94,9 @@ void declare_hyperbolic(Catalogue& ops) {
 
   ops.add({.name = "asinh", .aliases = {"arcsinh"}, .summary = "the inverse of sinh", .rule = [](Value x) {
              const Value a = abs(x);
-             return copysign(
-                 where(a > 2, log_of_root_sum(a, 1), log1p(a + square(a) / (1 + sqrt(1 + square(a))))), x);
+             // sqrt(1 + a^2) - 1 is a^2 / (1 + sqrt(1 + a^2)). Above 1, a is divided out of that.
+const Value top = min(a, 1), unit = 1 / max(a, 1);
+return copysign(log1p_of_sum(a, a * (top / (unit + sqrt(square(unit) + square(top))))), x);
            }});
 
   ops.add({.name = "acosh",
@@ -100,7 +105,7 @@ void declare_hyperbolic(Catalogue& ops) {
            .notes = "NaN below 1. The slope at 1 is infinite.",
            .inputs = {{.name = "x", .domain = {1}}},
            .rule = [](Value x) {
-             return where(x > 2, log_of_root_sum(x, -1), log1p(x - 1 + sqrt(x - 1) * sqrt(x + 1)));
+             return log1p_of_sum(x - 1, sqrt(x - 1) * sqrt(x + 1));
            }});
 
   ops.add({.name = "atanh",
