@@ -21,6 +21,13 @@ namespace {
 
 constexpr int64_t most_elements = int64_t{1} << 30;
 
+struct Pass {
+  size_t trial;  // of the attributes
+  DType dtype;
+  int order;
+  std::optional<std::vector<Job>> jobs;  // nothing if no subject can be judged on it
+};
+
 class Checker {
  public:
   Checker(const Catalogue& catalogue, std::span<const Subject> subjects, const CheckOptions& options)
@@ -160,28 +167,36 @@ class Checker {
       show_progress(0);
       if (!options_.smoke) report_.rules.push_back(check_traced_stability(traced->jobs(0), random));
     }
-    std::deque<Account> accounts;
-    std::vector<Task> tasks;
+    std::vector<Pass> passes;
     for (size_t trial = 0; trial < trials.size(); ++trial) {
       for (const DType dtype : dtypes_) {
-        for (int order = 0; order <= highest; ++order) {
-          std::vector<Account*> judged;
-          const size_t opened = accounts.size();
-          for (const size_t subject : subjects) {
-            if (trial > 0 && !subjects_[subject].abilities.attributes) continue;
-            Account& account = accounts.emplace_back(
-                subject, blank_result(op, trials[trial], dtype, order, subjects_[subject]), Tally{},
-                trial > 0);
-            if (is_judged(account.result, subjects_[subject], sound_orders[trial]))
-              judged.push_back(&account);
-          }
-          if (judged.empty()) continue;
-          std::vector<Job> jobs = jobs_for(catalogue_, op, trials[trial], dtype, order, assumptions_,
-                                           effort_for(trials[trial], trial > 0), traced.get());
-          while (jobs.empty() && op.form == Form::general && accounts.size() > opened) accounts.pop_back();
-          deal(std::move(jobs), judged, tasks);
-        }
+        for (int order = 0; order <= highest; ++order) passes.push_back({trial, dtype, order});
       }
+    }
+    share_work(passes.size(), traced ? 1 : std::min(thread_count(), most_workers),
+               [&](int /*worker*/, size_t i) {
+                 auto& [trial, dtype, order, jobs] = passes[i];
+                 const auto offers = [&, order = order](size_t subject) {
+                   return order <= subjects_[subject].highest_order;
+                 };
+                 if (order < sound_orders[trial] && std::ranges::any_of(subjects, offers)) {
+                   jobs = jobs_for(catalogue_, op, trials[trial], dtype, order, assumptions_,
+                                   effort_for(trials[trial], trial > 0), traced.get());
+                 }
+               });
+
+    std::deque<Account> accounts;
+    std::vector<Task> tasks;
+    for (auto& [trial, dtype, order, jobs] : passes) {
+      if (jobs && jobs->empty() && op.form == Form::general) continue;
+      std::vector<Account*> judged;
+      for (const size_t subject : subjects) {
+        if (trial > 0 && !subjects_[subject].abilities.attributes) continue;
+        Account& account = accounts.emplace_back(
+            subject, blank_result(op, trials[trial], dtype, order, subjects_[subject]), Tally{}, trial > 0);
+        if (is_judged(account.result, subjects_[subject], sound_orders[trial])) judged.push_back(&account);
+      }
+      if (!judged.empty()) deal(std::move(*jobs), judged, tasks);
     }
     crew_.perform(tasks, [&](double done) { show_progress(done); });
     for (Account& account : accounts) close(op, account, accounts);

@@ -11,6 +11,24 @@ function(prim_compile_options target)
     "$<$<AND:$<COMPILE_LANGUAGE:CXX>,$<BOOL:${PRIM_WERROR}>>:-Werror>")
 endfunction()
 
+# Most of a small source's build time goes on the standard headers. A compiler cache does better without this.
+function(prim_precompile target)
+  if(CMAKE_CXX_COMPILER_LAUNCHER)
+    return()
+  endif()
+  set(headers algorithm array cmath deque fmt/format.h functional map memory mutex numeric optional span string
+    unordered_map variant vector ${ARGN})
+  list(TRANSFORM headers REPLACE "(.+)" "$<$<COMPILE_LANGUAGE:CXX>:<\\1$<ANGLE-R>>")
+  target_precompile_headers(${target} PRIVATE ${headers})
+endfunction()
+
+# prim_optimise_only(TARGET SOURCES...) builds the layer's other sources, which only declare ops, with less optimisation.
+function(prim_optimise_only target)
+  get_target_property(sources ${target} SOURCES)
+  list(REMOVE_ITEM sources ${ARGN})
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+endfunction()
+
 # prim_layer(NAME [FOLDERS ...] [EXCEPT ...] USES ...) makes the library prim::NAME from the sources in the current
 # folder and in FOLDERS.
 #
@@ -25,6 +43,10 @@ function(prim_layer name)
   add_library(prim::${name} ALIAS prim_${name})
   set_target_properties(prim_${name} PROPERTIES EXPORT_NAME ${name})
   prim_compile_options(prim_${name})
+  list(LENGTH sources count)
+  if(count GREATER 5)
+    prim_precompile(prim_${name})
+  endif()
 
   set(root ${PROJECT_BINARY_DIR}/include/${name})
   file(MAKE_DIRECTORY ${root}/prim)

@@ -8,14 +8,19 @@
 namespace prim {
 
 void share_work(size_t count, int workers, const std::function<void(int worker, size_t index)>& work) {
-  std::atomic<size_t> next = 0;
+  std::vector<std::atomic_flag> taken(count);
   std::atomic_flag failed;
   std::exception_ptr failure;
   const auto serve = [&](int worker) {
     try {
-      for (size_t index = next++; index < count; index = next++) work(worker, index);
+      // Neighbouring items share what a worker has prepared or compiled, so workers start far apart, and
+      // pairs of them work towards each other.
+      const size_t pairs = (workers + 1) / 2, start = count * ((worker + 1) / 2) / pairs;
+      for (size_t step = 0; step < count && !failed.test(); ++step) {
+        const size_t index = (worker % 2 == 0 ? start + step : start + count - 1 - step) % count;
+        if (!taken[index].test_and_set()) work(worker, index);
+      }
     } catch (...) {
-      next = count;
       if (!failed.test_and_set()) failure = std::current_exception();
     }
   };
