@@ -2,6 +2,7 @@
 #include "prim/checker/check.h"
 
 #include "commands.h"
+#include "models.h"
 #include "output.h"
 #include "prim/checker/conformance.h"
 #include "prim/checker/report/accept.h"
@@ -11,6 +12,7 @@
 #include "prim/checker/report/merge.h"
 #include "prim/checker/report/text.h"
 #include "prim/checker/user/files.h"
+#include "prim/formats/model_files.h"
 #include "prim/ir/text.h"
 #include "selection.h"
 
@@ -57,9 +59,13 @@ int conclude(const Arguments& arguments, const std::function<Report()>& produce)
 }  // namespace
 
 int check(const Arguments& arguments) {
+  if (std::ranges::any_of(arguments.ops, names_model))
+    return conclude(arguments, [&] { return model_report(arguments); });
+  if (!arguments.inputs.empty() || !arguments.function.empty())
+    fail("--input and --function go with a model");
   const Selection selection(arguments);
   const Words shard = split(arguments.shard, '/');
-  if (shard.size() != 2) fail("--shard takes I/N, such as 1/4, not {}", quoted(arguments.shard));
+  if (shard.size() != 2) fail("--shard takes I/N, such as 1/4, not {}", prim::quoted(arguments.shard));
   const auto small = [](const std::string& text) {
     return static_cast<int>(std::clamp<int64_t>(parse_integer(text, "--shard"), -1, INT32_MAX));
   };

@@ -47,9 +47,25 @@ struct Arguments {
   bool cold = false;
   std::string baseline;
 
+  // show
+  std::string source;
+
   // eval
   std::string via = "fused";
   Words points;
+
+  // Whole models
+  std::string model;
+  std::string out;
+  std::string function;
+  Words inputs;
+  Words wrt;
+  bool dry_run = false;
+  bool memory = false;
+  bool keep_extra = false;
+  bool split_params = false;
+  bool external_data = false;
+  int repeat = 0;
 
   // merge
   Words reports;
@@ -71,6 +87,9 @@ int needs(const Arguments& arguments);
 int check(const Arguments& arguments);
 int merge(const Arguments& arguments);
 int bench(const Arguments& arguments);
+int decompose_model(const Arguments& arguments);
+int grad_model(const Arguments& arguments);
+int run_model(const Arguments& arguments);
 
 // The hidden command in which a user's kernel runs.
 inline constexpr const char* host_command = "host-kernel";

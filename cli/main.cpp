@@ -34,11 +34,42 @@ void op_options(CLI::App& command, Arguments& arguments) {
   repeatable(command, "--attr", arguments.attributes, "K=V", "An attribute, such as eps=1e-6");
 }
 
-void target_options(CLI::App& command, Arguments& arguments) {
-  option(command, "--backend", arguments.backend, "LIB", "Your backend's shared library");
+void lowering_options(CLI::App& command, Arguments& arguments) {
   option(command, "--target", arguments.target, "NAME|FILE", "primitives, core, stablehlo, or a target file");
   repeatable(command, "--keep", arguments.keep, "OP,...", "Ops that the target takes besides");
   repeatable(command, "--force", arguments.force, "OP,...", "Ops to lower although the target takes them");
+}
+
+void target_options(CLI::App& command, Arguments& arguments) {
+  option(command, "--backend", arguments.backend, "LIB", "Your backend's shared library");
+  lowering_options(command, arguments);
+}
+
+void input_options(CLI::App& command, Arguments& arguments) {
+  repeatable(command, "--input", arguments.inputs, "NAME=FILE.npy",
+             "A model's input, or a parameter to replace");
+  option(command, "--function", arguments.function, "NAME", "Of a model that has several (main)");
+}
+
+void model_options(CLI::App& command, Arguments& arguments) {
+  command.add_option("model", arguments.model, "A primcheck program, an .onnx file or a Paddle .json")
+      ->required()
+      ->type_name("");
+  command.add_flag("--memory", arguments.memory, "Report peak memory before and after the in-place pass");
+}
+
+void conversion_options(CLI::App& command, Arguments& arguments) {
+  model_options(command, arguments);
+  option(command, "-o,--output", arguments.out, "OUT",
+         "Its extension picks the format: .json, .onnx or .mlir");
+  lowering_options(command, arguments);
+  command.add_flag("--dry-run", arguments.dry_run, "Say what the target lacks, and write nothing");
+  repeatable(command, "--shape", arguments.shapes, "NAME=2x3", "Fix an input's sizes");
+  option(command, "--function", arguments.function, "NAME", "Take this function alone");
+  command.add_flag("--no-clip-extra", arguments.keep_extra,
+                   "Save the attributes that only steer a backend too");
+  command.add_flag("--no-combine-params", arguments.split_params, "Save a parameter file for each function");
+  command.add_flag("--external-data", arguments.external_data, "Save an ONNX model's parameters beside it");
 }
 
 void subject_options(CLI::App& command, Arguments& arguments) {
@@ -111,13 +142,15 @@ int run(int argc, char** argv) {
   CLI::App& showing = command("show", show, "Print an op's declaration and its decomposition");
   op_options(showing, arguments);
   grad_option(showing, arguments, "Show the Nth derivative");
+  option(showing, "--source", arguments.source, "cuda|cpu", "Print the compiler's kernels: CUDA, or LLVM IR");
 
   CLI::App& evaluating = command("eval", eval, "Evaluate an elementwise op: prim eval OP -- X...");
   op_options(evaluating, arguments);
   grad_option(evaluating, arguments, "Evaluate the Nth derivative");
   option(evaluating, "--via", arguments.via, "fused|decomposed|compiled|exact", "By default fused");
 
-  CLI::App& checking = command("check", check, "Check kernels and gradients against the ops' rules");
+  CLI::App& checking =
+      command("check", check, "Check kernels and gradients, or a model, against the ops' rules");
   subject_options(checking, arguments);
   grad_option(checking, arguments, "Check gradients up to this order, and fail if one is not offered");
   checking.add_flag("--exhaustive", arguments.exhaustive,
@@ -125,7 +158,27 @@ int run(int argc, char** argv) {
   option(checking, "--seed", arguments.seed, "N", "For the random inputs (0)");
   option(checking, "--shard", arguments.shard, "I/N",
          "Run part I of N, counting from 1; `prim merge` joins them");
+  input_options(checking, arguments);
   verdict_options(checking, arguments);
+
+  conversion_options(command("decompose", decompose_model, "Lower a model to primitives, or for a target"),
+                     arguments);
+
+  CLI::App& differentiating = command("grad", grad_model, "Write a model that computes a model's gradients");
+  conversion_options(differentiating, arguments);
+  repeatable(differentiating, "--wrt", arguments.wrt, "NAME,...",
+             "Inputs and parameters; * matches any text");
+
+  CLI::App& running = command("run", run_model, "Run a model, and write output K to DIR/K.npy");
+  model_options(running, arguments);
+  running.add_option("-o,--output", arguments.out, "The folder for the outputs")
+      ->required()
+      ->type_name("DIR");
+  input_options(running, arguments);
+  option(running, "--via", arguments.via, "fused|decomposed|compiled", "By default fused");
+  running.add_option("--repeat", arguments.repeat, "Run this many more times, and report the times")
+      ->type_name("N");
+  running.add_option("--threads", arguments.threads, "By default, all cores")->type_name("N");
 
   CLI::App& merging = command("merge", merge, "Join the JSON reports of several shards or runs");
   merging.add_option("report", arguments.reports, "A file that `prim check --json` wrote")

@@ -24,10 +24,9 @@ bool names_file(const std::string& rule) {
          plain.ends_with(".txt") || plain.ends_with(".rule") || plain.ends_with(".rules");
 }
 
-// An option may be repeated, and may hold several names with commas between.
-Words listed(const Words& lists) { return lists.empty() ? lists : split(join(lists, ","), ','); }
-
 }  // namespace
+
+Words listed(const Words& lists) { return lists.empty() ? lists : split(join(lists, ","), ','); }
 
 Selection::Selection(const Arguments& arguments)
     : catalogue(builtin_catalogue()), ops(arguments.ops), arguments_(arguments) {

@@ -7,6 +7,9 @@
 
 namespace prim::cli {
 
+// An option may be repeated, and may hold several names with commas between.
+Words listed(const Words& lists);
+
 class Selection {
  public:
   explicit Selection(const Arguments& arguments);

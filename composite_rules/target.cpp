@@ -8,6 +8,7 @@
 
 #include "prim/composite_rules/decompose.h"
 #include "prim/ir/text.h"
+#include "prim/primitives/control_flow.h"
 
 namespace prim {
 namespace {
@@ -73,7 +74,8 @@ Target amended(Target target, Clauses clauses) {
 Target named_target(const Catalogue& catalogue, std::string_view name) {
   if (name == "primitives") return {.name = "primitives"};
   if (name == "core")
-    return {.lacks = [](const Op& op, auto, const auto&) { return !is_core(op); }, .name = "core"};
+    return {.lacks = [](const Op& op, auto, const auto&) { return !is_core(op) && !is_control_flow(op); },
+            .name = "core"};
   if (name == "stablehlo") return parse_target(catalogue, stablehlo, "stablehlo");
   throw unknown_name("target", name, target_names());
 }

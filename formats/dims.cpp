@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cctype>
-#include <set>
 
 #include "prim/ir/text.h"
 
@@ -23,7 +22,10 @@ class DimReader {
   static constexpr int deepest = 200;
 
   static DimTree joined(DimTree::Kind kind, DimTree a, DimTree b) {
-    return {.kind = kind, .operands = {std::move(a), std::move(b)}};
+    DimTree tree{.kind = kind};
+    tree.operands.push_back(std::move(a));
+    tree.operands.push_back(std::move(b));
+    return tree;
   }
   static DimTree negated(DimTree tree) { return joined(DimTree::product, {.value = -1}, std::move(tree)); }
 
@@ -66,74 +68,93 @@ class DimReader {
 
   [[noreturn]] void refuse() const {
     fail("the dimension {} cannot be read; name symbols with letters, digits and underscores",
-         quoted(whole_));
+         prim::quoted(whole_));
   }
 
   std::string_view whole_;
   std::string_view rest_;
 };
 
+// `most` limits the length of a product's text.
+Dim dim_of(const DimTree& tree, const Bindings& bindings, size_t most = SIZE_MAX) {
+  if (tree.kind == DimTree::number) return tree.value;
+  if (tree.kind == DimTree::symbol) {
+    const auto bound = bindings.find(tree.name);
+    return bound == bindings.end() ? Dim::symbol(tree.name) : bound->second;
+  }
+  const Dim a = dim_of(tree.operands[0], bindings, most);
+  const Dim b = dim_of(tree.operands[1], bindings, most);
+  if (tree.kind == DimTree::sum) return a + b;
+  if (tree.kind != DimTree::product) return tree.kind == DimTree::minimum ? min(a, b) : floor_div(a, b);
+  Dim product = a * b;
+  if (most != SIZE_MAX && to_string(product).size() > most) fail("a dimension is too complicated");
+  return product;
+}
+
+void add_symbols(const DimTree& tree, std::vector<std::string>& names) {
+  if (tree.kind == DimTree::symbol) names.push_back(tree.name);
+  for (const DimTree& operand : tree.operands) add_symbols(operand, names);
+}
+
 class Substitution {
  public:
   explicit Substitution(const Bindings& bindings) : bindings_(bindings) {}
 
-  Shape operator()(const Shape& shape) {
-    std::vector<Dim> dims;
-    for (const Dim& dim : shape.dims()) dims.push_back(dim.as_constant() ? dim : dim_of(tree_of(dim)));
-    return Shape(std::move(dims));
-  }
-
-  void require_all_used() const {
-    for (const auto& [name, size] : bindings_) {
-      if (!met_.contains(name)) throw unknown_name("dimension", name, {met_.begin(), met_.end()});
-    }
+  void apply(Graph& graph) {
+    for (TensorType& type : graph.types) type.shape = bound(type.shape);
+    for (Node& node : graph.nodes) apply(node);
+    for (Origin& origin : graph.origins) apply(origin.composite);
   }
 
  private:
-  Dim dim_of(const DimTree& tree) {
-    if (tree.kind == DimTree::number) return tree.value;
-    if (tree.kind == DimTree::symbol) {
-      met_.insert(tree.name);
-      const auto bound = bindings_.find(tree.name);
-      return bound == bindings_.end() ? Dim::symbol(tree.name) : bound->second;
+  void apply(Node& node) {
+    for (const auto& [name, value] : node.attributes) {
+      if (const auto* shape = std::get_if<Shape>(&value)) node.attributes.set(name, bound(*shape));
     }
-    const Dim a = dim_of(tree.operands[0]);
-    const Dim b = dim_of(tree.operands[1]);
-    if (tree.kind == DimTree::sum) return a + b;
-    if (tree.kind == DimTree::product) return a * b;
-    return tree.kind == DimTree::minimum ? min(a, b) : floor_div(a, b);
+    for (auto& region : node.regions) {
+      Graph copy = *region;
+      apply(copy);
+      region = std::make_shared<const Graph>(std::move(copy));
+    }
+  }
+
+  Shape bound(const Shape& shape) {
+    std::vector<Dim> dims;
+    for (const Dim& dim : shape.dims()) {
+      const auto [entry, fresh] = known_.try_emplace(dim, dim);
+      if (fresh) entry->second = dim_of(tree_of(dim), bindings_);
+      dims.push_back(entry->second);
+    }
+    return Shape(std::move(dims));
   }
 
   const Bindings& bindings_;
-  std::set<std::string> met_;
+  std::map<Dim, Dim> known_;
 };
 
 }  // namespace
 
 DimTree parse_dim(std::string_view text) { return DimReader(text).all(); }
 
-Graph specialised(const Catalogue& catalogue, const Graph& graph, const Bindings& bindings) {
-  for (const auto& [name, size] : bindings) {
-    if (size < 0) fail("dimension {} cannot be {}", quoted(name), size);
-  }
-  Builder raising(catalogue);
-  const Values raised_outputs = replay(raising, graph, raising.inputs_like(graph));
-  Graph raised = std::move(raising).finish(raised_outputs);
-  if (bindings.empty()) return raised;
+Dim dim_from_text(std::string_view text) { return dim_of(parse_dim(text), {}, 2 * text.size() + 64); }
 
-  Substitution bound(bindings);
-  for (const ValueId id : raised.inputs) raised.types[id].shape = bound(raised.types[id].shape);
-  bound.require_all_used();
+Graph with_sizes(Graph graph, const Bindings& bindings) {
+  if (!bindings.empty()) Substitution(bindings).apply(graph);
+  return graph;
+}
+
+Graph specialised(const Catalogue& catalogue, const Graph& graph, const Bindings& bindings) {
+  std::vector<std::string> names;
+  for (const ValueId id : graph.inputs) {
+    for (const Dim& dim : graph.types[id].shape.dims()) add_symbols(tree_of(dim), names);
+  }
+  for (const auto& [name, size] : bindings) {
+    if (size < 0) fail("dimension {} cannot be {}", prim::quoted(name), size);
+    if (std::ranges::count(names, name) == 0) throw unknown_name("dimension", name, names);
+  }
+  const Graph sized = with_sizes(graph, bindings);
   Builder builder(catalogue);
-  const Values outputs =
-      replay(builder, raised, builder.inputs_like(raised), [&](const Node& node, const Values& operands) {
-        if (!node.regions.empty()) fail("{}: an op with regions cannot be given sizes", node.op->name);
-        Attributes attributes = node.attributes;
-        for (const auto& [name, value] : node.attributes) {
-          if (const auto* shape = std::get_if<Shape>(&value)) attributes.set(name, bound(*shape));
-        }
-        return builder.emit(*node.op, operands, attributes);
-      });
+  const Values outputs = replay(builder, sized, builder.inputs_like(sized));
   return std::move(builder).finish(outputs);
 }
 

@@ -16,6 +16,12 @@ struct DimTree {
 DimTree parse_dim(std::string_view text);
 inline DimTree tree_of(const Dim& dim) { return parse_dim(to_string(dim)); }
 
+// Refuses an expression that multiplies out to far more than its own length.
+Dim dim_from_text(std::string_view text);
+
+// The graph with these symbols replaced by their sizes, in its regions and origins too.
+Graph with_sizes(Graph graph, const Bindings& bindings);
+
 // The graph with these symbols replaced by their sizes, and with the composites that it remembers put back.
 Graph specialised(const Catalogue& catalogue, const Graph& graph, const Bindings& bindings);
 

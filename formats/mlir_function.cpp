@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "prim/ir/text.h"
 
@@ -16,6 +17,17 @@ std::string listed(const Items& items, Text text) {
   std::vector<std::string> parts;
   for (const auto& item : items) parts.push_back(text(item));
   return join(parts, ", ");
+}
+
+// A block's lines, which call a function and return what it does.
+std::string calling(const std::string& function, const Operands& operands,
+                    std::span<const TensorType> types) {
+  Operands results;
+  for (const TensorType& type : types) results.push_back({fmt::format("%r#{}", results.size()), type});
+  return fmt::format(
+      "      %r:{0} = func.call {1}({2}) : ({3}) -> ({4})\n      stablehlo.return {5} : {4}\n    ",
+      results.size(), function, names_text(operands), types_text(operands), types_text(results),
+      names_text(results));
 }
 
 }  // namespace
@@ -94,6 +106,54 @@ Operands Function::emit(std::string_view text, const Operands& operands,
   return made;
 }
 
+Operands Function::conditional(const Operand& condition, const Operands& operands,
+                               std::span<const std::string> regions, std::span<const TensorType> results) {
+  return emit(fmt::format("\"stablehlo.if\"({}) ({{\n{}}}, {{\n{}}})", condition.name,
+                          calling(regions[0], operands, results), calling(regions[1], operands, results)),
+              {condition}, results);
+}
+
+Operands Function::loop(const Operands& operands, size_t carried, std::span<const std::string> regions) {
+  const Operands start(operands.begin(), operands.begin() + static_cast<ptrdiff_t>(carried));
+  Operands inside = operands;
+  std::vector<TensorType> types;
+  for (size_t k = 0; k < carried; ++k) {
+    inside[k].name = fmt::format("%c{}", k);
+    types.push_back(inside[k].type);
+  }
+  const std::string arguments = listed(std::span(inside).first(carried),
+                                       [](const Operand& x) { return x.name + ": " + type_text(x.type); });
+  const TensorType mask{DType::boolean, {}};
+  return emit(fmt::format("\"stablehlo.while\"({0}) ({{\n    ^bb0({1}):\n{2}}}, {{\n    ^bb0({1}):\n{3}}})",
+                          names_text(start), arguments, calling(regions[0], inside, {&mask, 1}),
+                          calling(regions[1], inside, types)),
+              start, types);
+}
+
+Operands Function::witnesses() {
+  std::set<Dim> symbols;
+  for (const Operand& argument : arguments_) {
+    for (const Dim& dim : argument.type.shape.dims()) {
+      if (dim.as_symbol()) symbols.insert(dim);
+    }
+  }
+  Operands made;
+  for (const Dim& symbol : symbols) made.push_back(full({DType::boolean, {symbol, 0}}, 0));
+  return made;
+}
+
+// MLIR packs the bits of an i1 tensor, so a mask goes as bytes.
+Operand Function::constant(const Tensor& tensor) {
+  const TensorType type{tensor.dtype == DType::boolean ? DType::u8 : tensor.dtype, Shape::of(tensor.sizes)};
+  if (tensor.count() == 0) return full({tensor.dtype, type.shape}, 0);
+  body_ += fmt::format("    %{} = stablehlo.constant dense<\"0x", named_);
+  for (const uint8_t byte :
+       std::span(static_cast<const uint8_t*>(tensor.data), byte_count(tensor.dtype, tensor.sizes)))
+    (body_ += "0123456789ABCDEF"[byte / 16]) += "0123456789ABCDEF"[byte % 16];
+  body_ += fmt::format("\"> : {}\n", type_text(type));
+  return convert({fmt::format("%{}", named_++), type}, tensor.dtype);
+}
+
 Operand Function::scalar(DType dtype, double number) {
   const TensorType type{dtype, {}};
   return define(
@@ -113,7 +173,7 @@ Operand Function::size(const DimTree& tree) {
       const std::string axis = fmt::format(", dim = {}", found - dims.begin());
       return convert(apply("get_dimension_size", {argument}, {DType::i32, {}}, axis), DType::i64);
     }
-    fail("no input gives the size of dimension {}", quoted(tree.name));
+    fail("no input gives the size of dimension {}", prim::quoted(tree.name));
   }
   const Operand a = size(tree.operands[0]);
   const Operand b = size(tree.operands[1]);

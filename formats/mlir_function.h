@@ -37,6 +37,16 @@ class Function {
   // A whole operation but for its types.
   Operands emit(std::string_view text, const Operands& operands, std::span<const TensorType> results);
 
+  // Each region calls the function of that name.
+  Operands conditional(const Operand& condition, const Operands& operands,
+                       std::span<const std::string> regions, std::span<const TensorType> results);
+  // The first `carried` operands change from turn to turn.
+  Operands loop(const Operands& operands, size_t carried, std::span<const std::string> regions);
+  // Empty tensors whose shapes show each symbol of the arguments, for a function that may need any of them.
+  Operands witnesses();
+
+  // A contiguous host tensor.
+  Operand constant(const Tensor& tensor);
   Operand scalar(DType dtype, double number);
   Operand size(const Dim& dim);
   Operand sizes(const Shape& shape);

@@ -18,7 +18,6 @@ using Metadata = std::map<std::string, std::string, std::less<>>;
 namespace limits {
 inline constexpr size_t program_bytes = size_t{1} << 31;  // of a file that holds nodes
 inline constexpr size_t region_depth = 64;                // branches and loops, one inside another
-inline constexpr size_t rank = 32;
 }  // namespace limits
 
 // The graph's inputs have distinct names. One that is named after a parameter of the model is that parameter,
@@ -40,12 +39,12 @@ struct Opaque {
   std::vector<TensorType> results;  // a size that is not known is a new symbol
 };
 
+// A copy of the built-in catalogue.
+std::shared_ptr<Catalogue> fresh_catalogue();
+
 // Copies share the catalogue and the parameters' memory.
 struct Model {
-  // With a copy of the built-in catalogue.
-  Model();
-
-  std::shared_ptr<Catalogue> catalogue;  // build the functions' graphs with this one
+  std::shared_ptr<Catalogue> catalogue = fresh_catalogue();  // build the functions' graphs with this one
   std::vector<ModelFunction> functions;
   Tensors parameters;  // contiguous, on the host
   Metadata metadata;   // a key that starts with "onnx." or "paddle." belongs to that format's reader
@@ -61,6 +60,9 @@ struct Model {
   // The places of the graph's inputs that the caller gives.
   std::vector<size_t> given_inputs(const ModelFunction& function) const;
 };
+
+// Refuses a model with no function, a name that is missing or taken twice, and a parameter of the wrong type.
+void verify_names(const Model& model);
 
 struct LoadOptions {
   // By input: sizes that replace the declared ones, for a model in which some shape cannot stay symbolic. A
@@ -91,7 +93,7 @@ struct ModelFiles {
 // a digest of its own nodes; while the digest still matches, its reader returns the program that the text
 // describes. The text has the functions, the opaque ops and the metadata, and of the parameters only the
 // types.
-std::string program_text(const Model& model);
+std::string program_text(const Model& model, bool clip_extra = true);
 // `parameters` may hold more than the text names.
 Model program_from_text(std::string_view text, const Tensors& parameters);
 

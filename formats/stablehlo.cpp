@@ -9,7 +9,7 @@
 #include "prim/formats/mlir_function.h"
 #include "prim/ir/simplify.h"
 #include "prim/ir/text.h"
-#include "prim/primitives/primitive.h"
+#include "prim/primitives/control_flow.h"
 
 namespace prim {
 namespace {
@@ -252,36 +252,67 @@ class ModuleWriter {
   explicit ModuleWriter(const Catalogue& catalogue)
       : catalogue_(catalogue), native_(load_target(catalogue, "stablehlo")) {}
 
-  std::string write(const Graph& graph, const std::vector<std::string>& keep) && {
-    const std::string main = function("public @main", graph, with_lists(catalogue_, native_, keep, {}));
+  std::string write(const Graph& graph, const StableHloOptions& options) && {
+    const std::string main =
+        function("public @main", graph, with_lists(catalogue_, native_, options.keep, {}), options.constants);
     return fmt::format("module @prim {{\n{}{}}}\n", main, others_);
   }
 
  private:
-  std::string function(std::string_view heading, const Graph& given, const Target& target) {
+  std::string function(std::string_view heading, const Graph& given, const Target& target,
+                       const decltype(StableHloOptions::constants)& constants = {}) {
     const Graph graph = simplify(decompose(catalogue_, given, target));
     const auto types_of = [&](const std::vector<ValueId>& ids) {
       std::vector<TensorType> types;
       for (const ValueId id : ids) types.push_back(graph.types[id]);
       return types;
     };
-    mlir::Function f(types_of(graph.inputs));
+    std::vector<ValueId> arguments;
+    for (size_t i = 0; i < graph.inputs.size(); ++i) {
+      if (!constants.contains(graph.input_names[i])) arguments.push_back(graph.inputs[i]);
+    }
+    mlir::Function f(types_of(arguments));
     Operands values(graph.types.size(), {"", {}});
     const auto operands_of = [&](const std::vector<ValueId>& ids) {
       Operands operands;
       for (const ValueId id : ids) operands.push_back(values[id]);
       return operands;
     };
-    for (size_t i = 0; i < graph.inputs.size(); ++i) values[graph.inputs[i]] = f.arguments()[i];
+    for (size_t i = 0; i < arguments.size(); ++i) values[arguments[i]] = f.arguments()[i];
+    for (size_t i = 0; i < graph.inputs.size(); ++i) {
+      if (const auto found = constants.find(graph.input_names[i]); found != constants.end())
+        values[graph.inputs[i]] = f.constant(found->second);
+    }
     for (const Node& node : graph.nodes) {
       const Operands operands = operands_of(node.operands);
       const std::vector<TensorType> types = types_of(node.results);
-      const Operands results = takes(native_, *node.op, types_of(node.operands), node.attributes)
+      const Operands results = is_control_flow(*node.op) ? control_flow(f, node, operands, types, target)
+                               : takes(native_, *node.op, types_of(node.operands), node.attributes)
                                    ? Operands{NodeWriter(f, node, operands, types[0]).write()}
                                    : f.emit(composite(node, operands), operands, types);
       for (size_t i = 0; i < results.size(); ++i) values[node.results[i]] = results[i];
     }
     return f.finish(heading, operands_of(graph.outputs));
+  }
+
+  // Each region becomes a function.
+  Operands control_flow(mlir::Function& f, const Node& node, Operands operands,
+                        std::span<const TensorType> results, const Target& target) {
+    const Operands witnesses = f.witnesses();
+    operands.insert(operands.end(), witnesses.begin(), witnesses.end());
+    std::vector<std::string> names;
+    for (const auto& region : node.regions) {
+      Graph graph = *region;
+      for (const Operand& witness : witnesses) {
+        graph.inputs.push_back(graph.types.size());
+        graph.input_names.emplace_back();
+        graph.types.push_back(witness.type);
+      }
+      names.push_back(fmt::format("@region{}", regions_++));
+      others_ += function("private " + names.back(), graph, target);
+    }
+    if (is(*node.op, Primitive::loop)) return f.loop(operands, results.size(), names);
+    return f.conditional(operands[0], {operands.begin() + 1, operands.end()}, names, results);
   }
 
   std::string composite(const Node& node, const Operands& operands) {
@@ -307,13 +338,14 @@ class ModuleWriter {
   const Catalogue& catalogue_;
   Target native_;
   std::map<std::string, std::string> decompositions_;  // the function for each use of a kept op
+  size_t regions_ = 0;
   std::string others_;
 };
 
 }  // namespace
 
 std::string to_stablehlo(const Catalogue& catalogue, const Graph& graph, const StableHloOptions& options) {
-  return ModuleWriter(catalogue).write(specialised(catalogue, graph, options.sizes), options.keep);
+  return ModuleWriter(catalogue).write(specialised(catalogue, graph, options.sizes), options);
 }
 
 }  // namespace prim

@@ -8,7 +8,8 @@ nanobind_add_module(prim_python NOMINSIZE NB_SUPPRESS_WARNINGS ${native})
 prim_compile_options(prim_python)
 # The linter reads the compile commands, and nanobind's own sources are not for it.
 set_target_properties(nanobind-static PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-target_link_libraries(prim_python PRIVATE prim::bench prim::formats)
+target_link_libraries(prim_python PRIVATE prim::bench prim::programs)
+set_source_files_properties(native/models.cpp PROPERTIES COMPILE_OPTIONS -Og)
 target_compile_definitions(prim_python PRIVATE PRIM_VERSION="${PROJECT_VERSION}")
 # Frameworks bring their own copies of Eigen and fmt, which must neither replace ours nor be replaced by them.
 target_link_options(prim_python PRIVATE LINKER:--exclude-libs,ALL)

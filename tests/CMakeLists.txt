@@ -33,6 +33,7 @@ prim_tests(backends)
 prim_tests(formats)
 add_subdirectory(eager)
 prim_tests(checker)
+prim_tests(programs)
 prim_tests(bench)
 
 # These drive the command as a user would.

@@ -12,6 +12,12 @@ struct Symbol {
   Value value;
 };
 
+inline Values values_of(const std::vector<Symbol>& symbols) {
+  Values values;
+  for (const Symbol& symbol : symbols) values.push_back(symbol.value);
+  return values;
+}
+
 bool is_symbol(nb::handle object);
 
 // Reads a Python object as the attribute's type.

@@ -7,6 +7,7 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
+#include "models.h"
 #include "prim/checker/request.h"
 #include "prim/composite_rules/decompose.h"
 #include "prim/composite_rules/target.h"
@@ -126,12 +127,6 @@ Symbols symbols(const std::vector<InputType>& types) {
   return made;
 }
 
-Values values_of(const Symbols& symbols) {
-  Values values;
-  for (const Symbol& symbol : symbols) values.push_back(symbol.value);
-  return values;
-}
-
 // The rule is traced on a graph of its own, since it may keep its symbols.
 Formula python_rule(nb::object function) {
   return [held = hold(std::move(function))](const Values& operands, const Attributes& attributes) {
@@ -162,17 +157,20 @@ nb::tuple dry_run_of(const Target& target, const Graph* graph, const Words& ops,
   const Catalogue& catalogue = builtin_catalogue();
   std::vector<DType> dtypes;
   for (const std::string& name : dtype_names) format_of(dtypes.emplace_back(parse_dtype(name)));
-  const DryRun run =
+  return tuple_of(
       graph != nullptr
           ? dry_run(catalogue, *graph, target)
-          : dry_run(catalogue, specimens_of(catalogue, chosen_ops(catalogue, ops), dtypes), target);
+          : dry_run(catalogue, specimens_of(catalogue, chosen_ops(catalogue, ops), dtypes), target));
+}
+
+}  // namespace
+
+nb::tuple tuple_of(const DryRun& run) {
   nb::list gaps;
   for (const DryRun::Gap& gap : run.gaps)
     gaps.append(nb::make_tuple(gap.primitive, gap.unlocks, gap.needed_by));
   return nb::make_tuple(run.ready, gaps, run.fallbacks, run.refusals, to_string(run));
 }
-
-}  // namespace
 
 void bind_targets(nb::module_& module) {
   nb::class_<Target>(module, "Target")
@@ -224,6 +222,7 @@ void bind_targets(nb::module_& module) {
                return to_stablehlo(builtin_catalogue(), graph, {{sizes.begin(), sizes.end()}, keep});
              });
   bind_backends(module);
+  bind_models(module);
 }
 
 }  // namespace prim::python
