@@ -92,6 +92,8 @@ int convert(Model model, const Arguments& arguments) {
              {.clip_extra = !arguments.keep_extra,
               .combine_params = !arguments.split_params,
               .external_data = arguments.external_data});
+  // Freeing millions of nodes one by one would take a fifth of the command's time.
+  [[maybe_unused]] static const Model* volatile kept = new Model(std::move(model));
   return 0;
 }
 

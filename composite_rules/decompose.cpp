@@ -95,6 +95,7 @@ class Lowering {
     };
     auto origin = graph.origins.begin();
     for (size_t next = 0; next < graph.nodes.size();) {
+      if (chain_.empty()) make_room(next, graph.nodes.size());
       const bool remembered = origin != graph.origins.end() && origin->first == next;
       const Node& node = remembered ? origin->composite : graph.nodes[next];
       next = remembered ? (origin++)->last : next + 1;
@@ -106,6 +107,19 @@ class Lowering {
       for (size_t i = 0; i < results.size(); ++i) stands_for[node.results[i]] = results[i];
     }
     return renamed(graph.outputs);
+  }
+
+  // Growing by doubling would hold a large graph twice, and touch as much again. So once a part of it is
+  // done, room is made for the whole at that rate. What is not used is never touched.
+  void make_room(size_t done, size_t all) {
+    constexpr size_t large = 1 << 14, most_growth = 256;
+    const auto extend = [&](auto& items) {
+      if (items.size() >= large && items.size() > items.capacity() / 8 * 7)
+        items.reserve(std::min(items.size() * all / done * 3 / 2, items.size() * most_growth));
+    };
+    extend(result_.nodes);
+    extend(result_.types);
+    extend(result_.origins);
   }
 
   const std::vector<TensorType>& types_of(const Ids& ids) {

@@ -153,6 +153,12 @@ fs::path file_beside(const fs::path& model, std::string_view name) {
   fail("the file {} that it names does not lie in its folder", prim::quoted(name));
 }
 
+size_t size_of(const FileContent& file) {
+  size_t bytes = 0;
+  for (const std::string_view piece : file.pieces) bytes += piece.size();
+  return bytes;
+}
+
 void append(FileContent& file, std::string bytes) {
   const auto held = std::make_shared<const std::string>(std::move(bytes));
   file.pieces.emplace_back(*held);

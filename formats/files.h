@@ -34,6 +34,7 @@ decltype(auto) reading(const std::filesystem::path& file, const Read& read) {
   }
 }
 
+size_t size_of(const FileContent& file);
 void append(FileContent& file, std::string bytes);
 // The tensor is contiguous.
 void append(FileContent& file, const Tensor& tensor);

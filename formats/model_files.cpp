@@ -104,9 +104,7 @@ void save_program(const Model& model, const fs::path& file, const SaveOptions& o
     std::vector<program::ParameterFile> named = listed;
     for (program::ParameterFile& each : named) each.name += suffix;
     ModelFiles files{program::write(model, named, options.clip_extra), data};
-    size_t bytes = 0;
-    for (const std::string_view piece : files.main.pieces) bytes += piece.size();
-    if (bytes > limits::program_bytes)
+    if (const size_t bytes = size_of(files.main); bytes > limits::program_bytes)
       fail("the program would have {} bytes, and the limit is {}", bytes, limits::program_bytes);
     return files;
   });

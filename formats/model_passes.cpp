@@ -130,7 +130,11 @@ Model grad(const Model& model, const GradOptions& options) {
 
   Builder builder(*model.catalogue);
   const Values all = builder.inputs_like(function.graph);
-  const Values results = replay(builder, raised(*model.catalogue, function.graph), all);
+  // Replaying puts composites back, but not inside regions.
+  const bool flat =
+      std::ranges::all_of(function.graph.nodes, [](const Node& node) { return node.regions.empty(); });
+  const Values results = flat ? replay(builder, function.graph, all)
+                              : replay(builder, raised(*model.catalogue, function.graph), all);
   Values outputs, cotangents, inputs;
   for (size_t k = 0; k < results.size(); ++k) {
     if (!is_float(results[k].dtype())) continue;

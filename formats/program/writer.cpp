@@ -1,6 +1,6 @@
 #include <charconv>
 #include <cmath>
-#include <set>
+#include <cstring>
 #include <unordered_map>
 
 #include "prim/formats/dims.h"
@@ -12,8 +12,6 @@
 namespace prim {
 namespace program {
 namespace {
-
-constexpr size_t piece_bytes = 1 << 20;
 
 // Text, or bytes that are not UTF-8.
 std::string bytes_text(std::string_view bytes) {
@@ -40,12 +38,47 @@ std::string real_text(const Real& real) {
   return text + "}";
 }
 
+// Text that is added a few letters at a time, hundreds of millions of times.
+class Text {
+ public:
+  Text& operator+=(std::string_view part) {
+    if (part.size() > piece_bytes - size_) flush();
+    if (part.size() > piece_bytes) {
+      append(file_, std::string(part));
+    } else {
+      std::memcpy(piece_->data() + size_, part.data(), part.size());
+      size_ += part.size();
+    }
+    return *this;
+  }
+  Text& operator+=(char letter) { return *this += {&letter, 1}; }
+
+  FileContent finish() && {
+    flush();
+    return std::move(file_);
+  }
+
+ private:
+  static constexpr size_t piece_bytes = 1 << 16;
+  using Piece = std::array<char, piece_bytes>;
+
+  void flush() {
+    file_.pieces.emplace_back(piece_->data(), std::exchange(size_, 0));
+    file_.owners.push_back(std::exchange(piece_, new_piece()));
+  }
+  static std::shared_ptr<Piece> new_piece() { return std::make_shared_for_overwrite<Piece>(); }
+
+  FileContent file_;
+  std::shared_ptr<Piece> piece_ = new_piece();
+  size_t size_ = 0;
+};
+
 class Writer {
  public:
   Writer(const Model& model, bool clip_extra) : model_(model), clip_extra_(clip_extra) {}
 
   FileContent run(const std::vector<ParameterFile>& files) && {
-    text_ = fmt::format("{{\"format\":\"{}\",\"version\":{},\n\"metadata\":{{", format_name, version);
+    text_ += fmt::format("{{\"format\":\"{}\",\"version\":{},\n\"metadata\":{{", format_name, version);
     each(model_.metadata, [&](const auto& entry) {
       text_ += "\n " + json::literal(entry.first) + ":" + bytes_text(entry.second);
     });
@@ -66,8 +99,8 @@ class Writer {
       each(op->results, [&](const TensorType& result) { type(result); });
       text_ += "]}";
     });
-    append(file_, text_ + "]}\n");
-    return std::move(file_);
+    text_ += "]}\n";
+    return std::move(text_).finish();
   }
 
  private:
@@ -89,15 +122,12 @@ class Writer {
 
   void integer(int64_t value) {
     std::array<char, 24> digits;
-    text_.append(digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr);
+    text_ += {digits.data(), std::to_chars(digits.data(), digits.data() + digits.size(), value).ptr};
   }
 
   void new_line(size_t depth) {
-    if (text_.size() > piece_bytes) {
-      append(file_, text_);
-      text_.clear();
-    }
-    (text_ += '\n').append(2 * depth, ' ');
+    text_ += '\n';
+    for (size_t i = 0; i < depth; ++i) text_ += "  ";
   }
 
   void ids(const Numbers& numbers, const std::vector<ValueId>& values) {
@@ -113,29 +143,37 @@ class Writer {
     return entry->second;
   }
 
-  void dims(const Shape& shape, const char* quote) {
-    text_ += '[';
-    each(shape.dims(), [&](const Dim& dim) {
-      if (const auto size = dim.as_constant()) return integer(*size);
-      ((text_ += quote) += expression(dim)) += quote;
-    });
-    text_ += ']';
+  std::string dims(const Shape& shape, const char* quote) {
+    std::string text = "[";
+    for (const Dim& dim : shape.dims()) {
+      if (text.size() > 1) text += ',';
+      text += dim.as_constant() ? to_string(dim) : quote + expression(dim) + quote;
+    }
+    return text + ']';
+  }
+
+  // A few shapes serve most of a graph, and their copies share one list of sizes.
+  const std::pair<std::string, std::string>& texts_of(const Shape& shape) {
+    const auto [entry, fresh] = shapes_.try_emplace(shape.dims().data());
+    if (fresh) entry->second = {dims(shape, ""), dims(shape, "\"")};
+    return entry->second;
   }
 
   void type(const TensorType& type) {
-    (text_ += '"') += name_of(type.dtype);
-    dims(type.shape, "");
-    text_ += '"';
+    (((text_ += '"') += name_of(type.dtype)) += texts_of(type.shape).first) += '"';
   }
 
   void attribute(const Attribute& value) {
-    if (const auto* shape = std::get_if<Shape>(&value)) return dims(*shape, "\"");
-    if (const auto* real = std::get_if<Real>(&value)) {
+    if (const auto* shape = std::get_if<Shape>(&value)) {
+      text_ += texts_of(*shape).second;
+    } else if (const auto* dtype = std::get_if<DType>(&value)) {
+      ((text_ += '"') += name_of(*dtype)) += '"';
+    } else if (const auto* real = std::get_if<Real>(&value)) {
       text_ += real_text(*real);
     } else if (const auto* number = std::get_if<double>(&value)) {
       text_ += number_text(*number);
     } else {
-      const bool is_text = std::holds_alternative<std::string>(value) || std::holds_alternative<DType>(value);
+      const bool is_text = std::holds_alternative<std::string>(value);
       text_ += is_text ? bytes_text(to_string(value)) : to_string(value);
     }
   }
@@ -243,8 +281,8 @@ class Writer {
 
   const Model& model_;
   bool clip_extra_;
-  FileContent file_;
-  std::string text_;  // what is not yet in the file
+  Text text_;
+  std::unordered_map<const Dim*, std::pair<std::string, std::string>> shapes_;  // in a type, and as a list
   std::map<Dim, std::string> expressions_;
   std::unordered_map<const Op*, bool> built_in_;
   std::vector<const Opaque*> opaque_;
@@ -263,7 +301,7 @@ FileContent write(const Model& model, const std::vector<ParameterFile>& files, b
 std::string program_text(const Model& model, bool clip_extra) {
   const FileContent file = program::write(model, {}, clip_extra);
   std::string text;
-  text.reserve((file.pieces.size() - 1) * (program::piece_bytes + 4096) + file.pieces.back().size());
+  text.reserve(size_of(file));
   for (const std::string_view piece : file.pieces) text += piece;
   return text;
 }
