@@ -144,7 +144,9 @@ Id Code::shortcut(Opcode opcode, Id a, Id b, Id c) {
       return is_literal(a, -1) ? apply(neg, b) : is_literal(b, -1) ? apply(neg, a) : none;
     case div: return is_literal(b, 1) ? a : none;
     case neg: return x.opcode == neg ? x.operands[0] : none;
-    case abs: return x.opcode == neg ? apply(abs, x.operands[0]) : std::signbit(x.range.low) ? none : a;
+    case abs:
+      if (x.type == DType::u8) return a;  // whose negation wraps
+      return x.opcode == neg ? apply(abs, x.operands[0]) : std::signbit(x.range.low) ? none : a;
     case at_least: return x.range.low >= other.high ? a : none;
     case at_most: return x.range.high <= other.low ? a : none;
     // A NaN makes a comparison false, so only that outcome can be known.

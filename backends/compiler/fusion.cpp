@@ -12,6 +12,14 @@ namespace {
 // LLVM's time grows faster than a kernel's length, and so does the wait for registers.
 constexpr size_t most_nodes = 600;
 
+// Every CUDA driver allows a kernel 4 KiB of arguments. These are the words of the struct in cuda/source.cpp.
+bool has_too_many_arguments(const Node& fusion) {
+  const size_t rank = std::max<size_t>(fusion.attributes.integer("split"), 1);
+  const size_t numbers =
+      std::ranges::count_if(fusion.regions[0]->nodes, [](const Node& node) { return node.operands.empty(); });
+  return 4 + rank + (fusion.operands.size() + fusion.results.size()) * (1 + rank) + numbers > 512;
+}
+
 using Group = std::vector<int>;  // of nodes, in order
 
 // Copies a group into a graph of its own, with the constants and broadcasts that lead into it.
@@ -68,23 +76,7 @@ class Fuser {
                 .outputs = graph.outputs} {}
 
   Graph run() && {
-    const std::vector<Group> groups = in_running_order();
-    for (int g = 0; g < std::ssize(groups); ++g) {
-      for (const int node : groups[g]) group_of_[node] = g;
-    }
-    for (const ValueId output : graph_.outputs) note_read(output, -1);
-    for (const Group& members : groups) {
-      for (const int node : members) {
-        for (const ValueId operand : graph_.nodes[node].operands) note_read(operand, group_of_[node]);
-      }
-    }
-    for (const Group& members : groups) {
-      // The library's kernel does as well for one node alone, and needs no compiling. A power may have a
-      // constant base.
-      append(members.size() == 1 && !is(*graph_.nodes[members[0]].op, Primitive::pow)
-                 ? graph_.nodes[members[0]]
-                 : fusion_of(members));
-    }
+    for (Node& node : nodes_for(in_running_order())) append(std::move(node));
     for (const ValueId output : graph_.outputs) define_views(output);
     return std::move(result_);
   }
@@ -106,6 +98,37 @@ class Fuser {
       }
     }
     return groups;
+  }
+
+  std::vector<Node> nodes_for(const std::vector<Group>& groups) {
+    find_escapes(groups);
+    std::vector<Node> nodes;
+    std::vector<Group> smaller;
+    for (const Group& members : groups) {
+      // The library's kernel does as well for one node alone, and needs no compiling. A power may have a
+      // constant base.
+      const bool alone = members.size() == 1;
+      const Node& first = graph_.nodes[members[0]];
+      nodes.push_back(alone && !is(*first.op, Primitive::pow) ? first : fusion_of(members));
+      const auto cut =
+          members.end() - (!alone && has_too_many_arguments(nodes.back()) ? std::ssize(members) / 2 : 0);
+      smaller.emplace_back(members.begin(), cut);
+      if (cut != members.end()) smaller.emplace_back(cut, members.end());
+    }
+    if (smaller.size() > groups.size()) return nodes_for(smaller);
+    return nodes;
+  }
+
+  void find_escapes(const std::vector<Group>& groups) {
+    for (int g = 0; g < std::ssize(groups); ++g) {
+      for (const int node : groups[g]) group_of_[node] = g;
+    }
+    for (const ValueId output : graph_.outputs) note_read(output, -1);
+    for (const Group& members : groups) {
+      for (const int node : members) {
+        for (const ValueId operand : graph_.nodes[node].operands) note_read(operand, group_of_[node]);
+      }
+    }
   }
 
   void note_read(ValueId id, int reader) {

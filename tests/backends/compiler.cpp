@@ -2,6 +2,7 @@
 
 #include <cstdlib>
 
+#include "prim/backends/compiler/compile.h"
 #include "prim/composite_rules/composites.h"
 #include "prim/composite_rules/decompose.h"
 #include "prim/kernels/cpu/machine.h"
@@ -48,6 +49,10 @@ std::vector<std::string> kernels_of(const Graph& graph) {
     if (needs_kernel(*node.op)) names.push_back(node.op->name);
   }
   return names;
+}
+
+Tensor filled(const Extents& sizes, double value) {
+  return Tensor::of(DType::f32, sizes, std::vector(element_count(sizes), value));
 }
 
 Graph norm_block() {
@@ -129,4 +134,57 @@ TEST_CASE("a compiled result does not depend on the number of threads, even wher
     for (size_t k = 0; k < results[0].size(); ++k) CHECK((results[0][k].values() == results[1][k].values()));
   }
   use_threads(usual);
+}
+
+TEST_CASE("a streamed map writes whole rows after a thread has begun at the last row of a block") {
+  if (!has_llvm()) return;
+  Builder builder(builtin_catalogue());
+  const Value x = builder.input("x", {DType::f32, {1551, 1, 1031}});
+  const Value y = builder.input("y", {DType::f32, {2, 1031}});
+  const Graph graph = std::move(builder).finish(Values{x * y + 1});
+  const Tensor result = filled({1551, 2, 1031}, 0);
+  const int usual = thread_count();
+  use_threads(2);
+  Compiler().compile(graph)->run(std::array{filled({1551, 1, 1031}, 2), filled({2, 1031}, 3)}, {&result, 1});
+  use_threads(usual);
+  CHECK(std::ranges::count(result.values(), 7) == result.count());
+}
+
+TEST_CASE("a long sum keeps its digits, along rows and down columns") {
+  if (!has_llvm()) return;
+  constexpr int64_t length = 1'000'003;
+  on_each_instruction_set([](uint64_t) {
+    for (const int64_t axis : {0, 1}) {
+      const Extents sizes = axis == 0 ? Extents{length, 2} : Extents{2, length};
+      Builder builder(builtin_catalogue());
+      const Value x = builder.input("x", {DType::f32, Shape::of(sizes)});
+      const Graph graph = std::move(builder).finish(Values{sum(abs(x), {axis}), amax(abs(x), {axis})});
+      const Tensor input = filled(sizes, 0.1);
+      store_element(DType::f32, input.address(0), 8);
+      const auto results = results_of(*Compiler().compile(graph), graph, {input});
+      CHECK(std::abs(results[0].values()[1] / (0.1 * length) - 1) < 5e-6);
+      CHECK(results[1].values()[0] == 8);
+    }
+  });
+}
+
+TEST_CASE("a function of arrays is compiled with its gradients, to any order and at any size") {
+  if (!has_llvm()) return;
+  const Compiled cubes = compile([](Value x, Value weight) { return sum(x * x * x * weight, {-1}); });
+  const Array x = Array::of({2, 2}, {1, 2, 3, 4}).require_gradient();
+  const Array weight = Array::of({2}, {1, 10}).require_gradient();
+  const Array y = cubes(x, weight);
+  CHECK(y.values() == std::vector<double>{81, 667});
+  const Arrays slopes = grad(y, {x, weight}, Array::full({2, 1}, 1));
+  CHECK(slopes[0].values() == std::vector<double>{3, 120, 27, 480});
+  CHECK(slopes[1].values() == std::vector<double>{28, 72});
+  CHECK(grad(slopes[0], {x}, Array::full({2, 2}, 1))[0].values() == std::vector<double>{6, 120, 18, 240});
+
+  const int64_t before = compiled_kernel_count();
+  CHECK(cubes(Array::full({3, 100}, 2), Array::full({100}, 0.5)).values() == std::vector<double>(3, 400));
+  CHECK(compiled_kernel_count() == before);
+
+  const Compiled both = compile([](Value a) { return Values{a + 1, a * a}; });
+  CHECK(both.call({&weight, 1})[1].values() == std::vector<double>{1, 100});
+  CHECK_THROWS_WITH(both(weight), mentions("2 results"));
 }

@@ -21,6 +21,7 @@ static Index blockDim, gridDim;
 static pthread_barrier_t barriers[17];
 
 static void __syncthreads() { pthread_barrier_wait(&barriers[16]); }
+static void __syncwarp(unsigned /*members*/) { pthread_barrier_wait(&barriers[threadIdx.x / 32]); }
 
 template <class T>
 static T __shfl_xor_sync(unsigned members, T x, int bit) {

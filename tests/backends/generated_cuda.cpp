@@ -80,3 +80,37 @@ TEST_CASE("NVRTC compiles the printed source for sm_80 and sm_90") {
     }
   }
 }
+
+TEST_CASE("a row's number is overwritten only once the whole team has read it") {
+  Builder builder(builtin_catalogue());
+  const Value x = builder.input("x", {DType::f64, {3, 300}});
+  const Value scale = builder.input("scale", {DType::f64, {3, 1}});
+  const Value stored = matmul(matmul(scale, matrix_transpose(scale)), scale), total = sum(x, {1});
+  const Value over_it = stored + total, scaled = (x - total) * stored;
+  const Graph graph = std::move(builder).finish(Values{matmul(matrix_transpose(over_it), scaled)});
+  CHECK_THAT(generated_source(graph, Device::cuda), mentions("  wait_for_team();"));
+  const std::vector inputs{Tensor::of(DType::f64, {3, 300}, std::vector(900, 1.0)),
+                           Tensor::of(DType::f64, {3, 1}, std::vector(3, 10.0))};
+  const Compiler compiler(std::make_shared<OnHost>());
+  constexpr double number = 3 * 10 * 10 * 10;
+  CHECK(test::results_of(*compiler.compile(graph), graph, inputs)[0].values() ==
+        std::vector(300, 3 * (number + 300) * -299 * number));
+}
+
+TEST_CASE("no kernel has more than 4 KiB of arguments") {
+  class Measuring final : public CudaGenerator {
+    Device device() const override { return Device::cpu; }
+    CudaFunction load(const std::string& /*source*/) const override {
+      return [](const CudaLaunch& launch) { CHECK(launch.words.size() * sizeof(int64_t) <= 4096); };
+    }
+  };
+  Builder builder(builtin_catalogue());
+  Values steps;
+  for (int k = 0; k < 150; ++k)
+    steps.push_back(builder.input(fmt::format("x{}", k), {DType::f32, {2, 2, 2, 3}}) * (k + 2));
+  const Graph graph = std::move(builder).finish(steps);
+  const std::vector inputs(150, Tensor::of(DType::f32, {2, 2, 2, 3}, std::vector(24, 1.0)));
+  test::results_of(*Compiler(std::make_shared<Measuring>()).compile(graph), graph, inputs);
+  if (compiler_obstacle(Device::cpu).empty())
+    CHECK(test::results_of(*Compiler().compile(graph), graph, inputs)[149].values()[23] == 151);
+}

@@ -102,8 +102,8 @@ class CpuRunner {
         space.starts[port] = start_of(layout, port, first, from, group);
         space.pitches[port] = layout.operands[port].strides.back();
       }
-      if (stream && is_map_ && call.rows == 1)
-        call.columns = to - from - run_to_cache_line(kernel, call, to - from, space);
+      call.columns = to - from;
+      if (stream && is_map_ && call.rows == 1) call.columns -= run_to_cache_line(kernel, call, space);
       kernel(&call);
     }
     constexpr int64_t most_kept = int64_t{8} << 20;
@@ -111,10 +111,11 @@ class CpuRunner {
   }
 
   // Streaming starts on a cache line. Gives the number of elements that came before it.
-  int64_t run_to_cache_line(CpuKernel kernel, CpuCall call, int64_t columns, Workspace& space) const {
+  int64_t run_to_cache_line(CpuKernel kernel, CpuCall call, Workspace& space) const {
     const auto bytes =
         static_cast<int64_t>(-reinterpret_cast<uintptr_t>(space.starts[first_output_]) % cache_line);
-    call.columns = std::min(columns, bytes / static_cast<int64_t>(size_of(ports_[first_output_].stored)));
+    call.columns =
+        std::min(call.columns, bytes / static_cast<int64_t>(size_of(ports_[first_output_].stored)));
     kernel(&call);
     for (size_t port = 0; port < ports_.size(); ++port)
       space.starts[port] += column_bytes(port, call.columns);
@@ -174,8 +175,10 @@ Runner CpuGenerator::generate(const Program& program) const {
   };
 }
 
+// Enough parts to share out, and none with so many terms that their roundings pile up.
 int64_t CpuGenerator::sum_rows(int64_t rows, int64_t columns) const {
-  return std::clamp<int64_t>(std::min(rows / 16, rows * columns / (2 * cpu::elements_per_thread)), 1, 64);
+  const int64_t tasks = std::min(rows / 16, rows * columns / (2 * cpu::elements_per_thread));
+  return std::max(std::clamp<int64_t>(tasks, 1, 64), rows / 256);
 }
 
 }  // namespace prim::compiler

@@ -9,6 +9,8 @@ namespace prim::compiler {
 namespace {
 
 constexpr int cache_line = 64;
+// A lane adds up at most this many terms. The stretches of a longer row are then added in f64.
+constexpr int terms_in_stretch = 128;
 
 // Registers side by side hide the latency of a polynomial, or of a sum. Long code has work enough without
 // four.
@@ -136,11 +138,13 @@ class KernelWriter {
     hoist_splats(pass, Level::row);
     const std::string streams = last ? may_stream() : "";
 
+    const Stretch stretch = begin_stretch(pass, label);
     const std::string before = out_.block();
     out_.line("br label %{}", label("head"));
     out_.begin_block(label("head"));
     column_ = "%" + label("column");
-    out_.line("{} = phi i64 [0, %{}], [%{}, %{}]", column_, before, label("next"), label("latch"));
+    out_.line("{} = phi i64 [{}, %{}], [%{}, %{}]", column_, stretch.first, before, label("next"),
+              label("latch"));
     Names totals;
     for (const Id id : pass.reductions) {
       const Instruction& it = code_[id];
@@ -148,9 +152,9 @@ class KernelWriter {
                                   out_.constant(it.type, it.immediate, true), before, label("total"), id,
                                   label("latch")));
     }
-    branch(out_.value("icmp slt i64 {}, %whole", column_), label("load"), label("rest"));
+    branch(out_.value("icmp slt i64 {}, {}", column_, stretch.whole), label("load"), label("rest"));
     out_.begin_block(label("rest"));
-    out_.line("br i1 {}, label %{}, label %{}", out_.value("icmp slt i64 {}, %columns", column_),
+    out_.line("br i1 {}, label %{}, label %{}", out_.value("icmp slt i64 {}, {}", column_, stretch.end),
               label("load_tail"), label("exit"));
     write_body(pass, index, label);
 
@@ -190,8 +194,65 @@ class KernelWriter {
       totals[k] = out_.value("phi {} [{}, %{}], [{}, %{}]", out_.type(code_[pass.reductions[k]].type, true),
                              totals[k], label("rest"), final_totals[k], label("store_tail"));
     }
-    for (size_t k = 0; k < totals.size(); ++k)
-      out_.define(pass.reductions[k], across_lanes(pass.reductions[k], totals[k]));
+    if (!totals.empty()) end_stretch(pass, stretch, totals, label);
+  }
+
+  struct Stretch {
+    std::string first = "0", whole = "%whole", end = "%columns";
+    Names earlier;  // by reduction: over the stretches before
+  };
+
+  DType carried_type(Id reduction) const {
+    return code_[reduction].opcode == Opcode::sum ? DType::f64 : code_[reduction].type;
+  }
+
+  Stretch begin_stretch(const Pass& pass, const auto& label) {
+    Stretch stretch;
+    if (pass.reductions.empty()) return stretch;
+    const std::string before = out_.block();
+    out_.line("br label %{}", label("stretch"));
+    out_.begin_block(label("stretch"));
+    stretch.first = out_.value("phi i64 [0, %{}], [%{}, %{}]", before, label("following"), label("carry"));
+    for (const Id id : pass.reductions) {
+      stretch.earlier.push_back(out_.value("phi {} [{}, %{}], [%{}{}, %{}]",
+                                           out_.type(carried_type(id), false),
+                                           out_.constant(carried_type(id), code_[id].immediate, false),
+                                           before, label("carried"), id, label("carry")));
+    }
+    out_.line("%{} = add nuw nsw i64 {}, {}", label("following"), stretch.first, terms_in_stretch * width_);
+    for (std::string* limit : {&stretch.whole, &stretch.end})
+      *limit = out_.intrinsic("i64", "smin.i64", {"i64 " + *limit, "i64 %" + label("following")});
+    return stretch;
+  }
+
+  // A row of one stretch goes round the carry, which its next pass would wait for.
+  void end_stretch(const Pass& pass, const Stretch& stretch, Names totals, const auto& label) {
+    for (size_t k = 0; k < totals.size(); ++k) totals[k] = across_lanes(pass.reductions[k], totals[k]);
+    branch(out_.value("icmp sle i64 %columns, {}", terms_in_stretch * width_), label("finished"),
+           label("carry"));
+    out_.begin_block(label("carry"));
+    Names so_far;
+    for (size_t k = 0; k < totals.size(); ++k) {
+      const Id id = pass.reductions[k];
+      const std::string carried = fmt::format("%{}{}", label("carried"), id);
+      const std::string type = out_.type(carried_type(id), false);
+      const bool widens = code_[id].type != carried_type(id);
+      const std::string own = widens ? out_.value("fpext float {} to double", totals[k]) : totals[k];
+      const std::string joined =
+          code_[id].opcode == Opcode::sum
+              ? out_.value("fadd double {}, {}", stretch.earlier[k], own)
+              : out_.intrinsic(type, "smax." + type, {type + " " + stretch.earlier[k], type + " " + own});
+      out_.line("{0} = bitcast {1} {2} to {1}", carried, type, joined);
+      so_far.push_back(widens ? out_.value("fptrunc double {} to float", carried) : carried);
+    }
+    out_.line("br i1 {}, label %{}, label %{}", out_.value("icmp eq i64 {}, %columns", stretch.end),
+              label("finished"), label("stretch"));
+    out_.begin_block(label("finished"));
+    for (size_t k = 0; k < totals.size(); ++k) {
+      const Id id = pass.reductions[k];
+      out_.define(id, out_.value("phi {} [{}, %{}], [{}, %{}]", out_.type(code_[id].type, false), totals[k],
+                                 label("exit"), so_far[k], label("carry")));
+    }
   }
 
   void write_body(const Pass& pass, size_t index, const auto& label) {

@@ -110,7 +110,7 @@ std::string LlvmWriter::expression(const Instruction& it) {
       return real ? value("fneg {}", typed[0])
                   : value("sub {} zeroinitializer, {}", type(from, vector), in[0]);
     case abs:
-      if (real || is_unsigned(from)) return real ? function("fabs") : in[0];
+      if (real) return function("fabs");
       typed.emplace_back("i1 false");
       return function("abs");
     case sqrt: return function("sqrt");

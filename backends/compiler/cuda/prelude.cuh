@@ -49,13 +49,26 @@ __device__ inline T combine(T a, T b, bool sum) {
   return sum ? a + b : a > b ? a : b;
 }
 
-// Over the blockDim.x threads that share a row. That is a power of 2, and above a warp they are the whole
-// block. Every one of them gets the same bits.
+// A team is the blockDim.x threads that share a row. That is a power of 2, and above a warp they are the
+// whole block.
+__device__ inline unsigned team_in_warp() {
+  return blockDim.x < 32 ? ~0U >> (32 - blockDim.x) << (threadIdx.y * blockDim.x % 32) : ~0U;
+}
+
+__device__ inline void wait_for_team() {
+  if (blockDim.x > 32) {
+    __syncthreads();
+  } else {
+    __syncwarp(team_in_warp());
+  }
+}
+
+// Every thread of the team gets the same bits.
 template <class T>
 __device__ inline T reduce(T x, bool sum) {
   __shared__ T of_warps[32];
   const int team = blockDim.x, width = team < 32 ? team : 32;
-  const unsigned members = ~0U >> (32 - width) << (threadIdx.y * team % 32);
+  const unsigned members = team_in_warp();
   for (int bit = width / 2; bit > 0; bit /= 2) x = combine(x, __shfl_xor_sync(members, x, bit), sum);
   if (team <= 32) return x;
   __syncthreads();  // the last reduction has been read

@@ -74,6 +74,11 @@ class KernelWriter {
     find_row();
     for (const Pass& pass : schedule_.passes) write_pass(pass, &pass == &schedule_.passes.back());
     write_all(schedule_.after);
+    const auto has_per_row = [](auto ports) {
+      return std::ranges::count(ports, Port::per_row, &Port::kind) > 0;
+    };
+    if (has_per_row(std::span(program_.ports).first(program_.input_count)) && has_per_row(program_.outputs()))
+      line("wait_for_team();  // an output may lie over a number that the others have yet to read");
     for_each_output(Port::per_row, [&](const Port& output, size_t port) {
       line("if (threadIdx.x == 0) *reinterpret_cast<{}*>(row{}) = {};", type_of(output.stored), port,
            name_of(output.value));
