@@ -66,7 +66,7 @@ int list_ops(const Arguments& arguments) {
   for (const Op* op : builtin_catalogue().listed()) {
     if (!arguments.as_json) {
       lines.push_back(fmt::format(
-          "{:<30}{:<11}{:<10}{}{}", op->name, kind_of(*op), join(fused_devices(*op), " "), op->summary,
+          "{:<29} {:<11}{:<10}{}{}", op->name, kind_of(*op), join(fused_devices(*op), " "), op->summary,
           op->aliases.empty() ? "" : fmt::format(" (also {})", join(op->aliases, ", "))));
       continue;
     }

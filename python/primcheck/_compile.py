@@ -2,8 +2,9 @@
 
 import functools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from types import CellType, CodeType, FunctionType
 from typing import Any
 
 from . import _core, _ops_autograd
@@ -24,53 +25,105 @@ class _Traced:
     result: Any  # as the function returned it, with symbols for leaves
 
 
-def _rebuild(shape: Any, leaves: Iterator[Any]) -> Any:
-    if isinstance(shape, dict):
-        return {key: _rebuild(part, leaves) for key, part in shape.items()}
-    if isinstance(shape, tuple | list):
-        parts = [_rebuild(part, leaves) for part in shape]
-        return parts if isinstance(shape, list) else tuple(parts)
-    return None if shape is None else next(leaves)
+def _mapped(function: Callable[[Any], Any], tree: Any) -> Any:
+    """The same dicts, lists and tuples, with the function's value at each leaf."""
+    if isinstance(tree, dict):
+        return {key: _mapped(function, part) for key, part in tree.items()}
+    if isinstance(tree, tuple | list):
+        parts = [_mapped(function, part) for part in tree]
+        return parts if isinstance(tree, list) else getattr(tree, "_make", tuple)(parts)
+    return function(tree)
 
 
-def _key_of(value: Any) -> Any:
-    """Equal for two values only if a trace cannot tell them apart."""
+def _plain(value: Any) -> Any:
+    """A NumPy scalar as Python's own number."""
+    return value.item() if getattr(value, "shape", None) == () and hasattr(value, "item") else value
+
+
+def _key_of(value: Any, arrays: list[Any]) -> Any:
+    """Equal for two values only if a trace cannot tell them apart. Collects the arrays and symbols in it."""
+    kind = _core.kind_of(value)
+    if kind or type(value) is Symbol:
+        arrays.append(value)
+        return kind
+    if isinstance(value, tuple | list):
+        return type(value), *[_key_of(part, arrays) for part in value]
+    if isinstance(value, dict):
+        return dict, *[(key, _key_of(part, arrays)) for key, part in value.items()]
+    value = _plain(value)
     if isinstance(value, float):
         return float, value.hex()
-    if isinstance(value, tuple | list):
-        return type(value), *map(_key_of, value)
     if isinstance(value, _PLAIN):
         return type(value), value
-    raise TypeError(f"a compiled function takes arrays, numbers, text and lists of those two, not {value!r}")
+    raise TypeError(
+        f"a compiled function takes arrays, numbers, text, and lists and dicts of those, not {value!r}"
+    )
 
 
-def _watcher(function: Callable[..., Any]) -> Callable[[], list[Any]]:
-    """Reads the variables of enclosing scopes that the function names, and that now hold plain values."""
-    code = getattr(function, "__code__", None)
-    if code is None:
-        return list
-    scope = function.__globals__
-    names = [name for name in code.co_names if name in scope and isinstance(scope[name], _PLAIN)]
-    cells = function.__closure__ or ()
-    return lambda: [scope.get(name) for name in names] + [cell.cell_contents for cell in cells]
+def _names_in(code: CodeType) -> set[str]:
+    """With those of its comprehensions and inner functions."""
+    return set(code.co_names).union(
+        *(_names_in(each) for each in code.co_consts if isinstance(each, CodeType))
+    )
+
+
+def _content(cell: CellType) -> Any:
+    try:
+        return cell.cell_contents
+    except ValueError:  # not assigned yet
+        return None
+
+
+def _unwrapped(function: Any) -> Any:
+    while isinstance(function, Compiled | functools.partial):
+        function = function.func if isinstance(function, functools.partial) else function._function
+    return getattr(function, "__func__", function)
+
+
+class _Surroundings:
+    """The global and enclosing variables that a function names, or a function of its module that it names."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        root = _unwrapped(function)
+        self._scope: dict[str, Any] = getattr(root, "__globals__", {})
+        self._names: set[str] = set()
+        self._cells: list[CellType] = []
+        found = [root] if isinstance(root, FunctionType) else []
+        for each in found:
+            self._names |= _names_in(each.__code__) & self._scope.keys()
+            self._cells += each.__closure__ or ()
+            for value in map(_unwrapped, self._read()):
+                if (
+                    isinstance(value, FunctionType)
+                    and value.__globals__ is self._scope
+                    and value not in found
+                ):
+                    found.append(value)
+        self._seen = self._read()
+
+    def _read(self) -> list[Any]:
+        return [*map(self._scope.get, self._names), *map(_content, self._cells)]
+
+    def changed(self) -> bool:
+        return not all(map(operator.is_, self._read(), self._seen))
 
 
 class Compiled:
     """What `compile` returns. It is called as the function was."""
 
     def __init__(self, function: Callable[..., Any]) -> None:
+        if not callable(function):
+            raise TypeError(f"compile: takes a function, not {function!r}")
         functools.update_wrapper(self, function, updated=())
         self._function = function
         self._name = getattr(function, "__name__", "compile")
-        self._surroundings = _watcher(function)
-        self._seen: list[Any] = []
-        self._traces: dict[Any, _Traced] = {}
+        self._cache: tuple[_Surroundings | None, dict[Any, _Traced]] = None, {}
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        values = (*arguments, *keywords.values())
-        if Symbol in map(type, values):
+        key, arrays = self._signature(arguments, keywords)
+        if Symbol in map(type, arrays):
             return self._function(*arguments, **keywords)
-        traced, arrays = self._traced(values, tuple(keywords))
+        traced = self._traced(key, arrays, arguments, keywords)
         return self._shaped(traced, self._run(traced.program, arrays))
 
     def plan(self, *arguments: Any, grad: bool = False, **keywords: Any) -> str:
@@ -82,7 +135,8 @@ class Compiled:
         return self._text("source", device, grad, arguments, keywords)
 
     def _vjp(self, *arguments: Any) -> tuple[Any, Callable[..., tuple[Any, ...]]]:
-        traced, arrays = self._traced(arguments, ())
+        key, arrays = self._signature(arguments, {})
+        traced = self._traced(key, arrays, arguments, {})
         floats = traced.program.float_results
         wanted = [is_float(_core.type_of(array)[0]) for array in arrays]
 
@@ -97,40 +151,45 @@ class Compiled:
 
         return self._shaped(traced, self._run(traced.program, arrays)), pullback
 
-    def _traced(self, values: Sequence[Any], names: tuple[str, ...]) -> tuple[_Traced, list[Any]]:
-        now = self._surroundings()
-        if len(now) != len(self._seen) or not all(map(operator.is_, now, self._seen)):
-            self._seen, self._traces = now, {}
-        kinds = list(map(_core.kind_of, values))
-        arrays = [value for value, kind in zip(values, kinds, strict=True) if kind]
-        key = (names, *(kind or _key_of(value) for value, kind in zip(values, kinds, strict=True)))
-        traced = self._traces.get(key)
-        if traced is None:
-            graph, result = self._trace(values, names)
-            device = next(kind[0] for kind in kinds if kind)
-            traced = _Traced(_core.compile(graph, self._name, device), result)
-            if len(self._traces) >= _MOST_TRACES:
-                self._traces = {}
-            self._traces[key] = traced
-        return traced, arrays
-
-    def _trace(self, values: Sequence[Any], names: tuple[str, ...]) -> tuple[_core.Graph, Any]:
-        places = [place for place, value in enumerate(values) if _core.kind_of(value)]
-        if not places:
+    def _signature(self, arguments: Sequence[Any], keywords: dict[str, Any]) -> tuple[Any, list[Any]]:
+        arrays: list[Any] = []
+        key = (*[_key_of(value, arrays) for value in (*arguments, *keywords.values())], tuple(keywords))
+        if not arrays:
             raise TypeError(f"{self._name}: a compiled function needs at least one array")
-        positional = len(values) - len(names)
+        return key, arrays
 
+    def _traced(
+        self, key: Any, arrays: list[Any], arguments: Sequence[Any], keywords: dict[str, Any]
+    ) -> _Traced:
+        surroundings, traces = self._cache
+        if surroundings is None or surroundings.changed():
+            traces = {}
+            self._cache = _Surroundings(self._function), traces
+        traced = traces.get(key)
+        if traced is None:
+            graph, result = self._trace(arrays, arguments, keywords)
+            traced = _Traced(_core.compile(graph, self._name, _core.kind_of(arrays[0])[0]), result)
+            if len(traces) >= _MOST_TRACES:
+                traces.clear()
+            traces[key] = traced
+        return traced
+
+    def _trace(
+        self, arrays: list[Any], arguments: Sequence[Any], keywords: dict[str, Any]
+    ) -> tuple[_core.Graph, Any]:
         def on_symbols(*symbols: Symbol) -> Any:
-            given = dict(enumerate(values)) | dict(zip(places, symbols, strict=True))
-            listed = list(given.values())
-            return self._function(*listed[:positional], **dict(zip(names, listed[positional:], strict=True)))
+            rest = iter(symbols)
+            positional, named = _mapped(
+                lambda leaf: next(rest) if _core.kind_of(leaf) else _plain(leaf), (arguments, keywords)
+            )
+            return self._function(*positional, **named)
 
-        return trace(on_symbols, [values[place] for place in places], [f"x{place}" for place in places])
+        return trace(on_symbols, arrays, [f"x{place}" for place in range(len(arrays))])
 
     def _text(
         self, what: str, device: str, grad: bool, arguments: Sequence[Any], keywords: dict[str, Any]
     ) -> str:
-        graph, _ = self._trace((*arguments, *keywords.values()), tuple(keywords))
+        graph, _ = self._trace(self._signature(arguments, keywords)[1], arguments, keywords)
         return _core.compiled_text(graph.pullback() if grad else graph, what, device)
 
     @staticmethod
@@ -142,7 +201,10 @@ class Compiled:
 
     @staticmethod
     def _shaped(traced: _Traced, results: Sequence[Any]) -> Any:
-        return results[0] if type(traced.result) is Symbol else _rebuild(traced.result, iter(results))
+        if type(traced.result) is Symbol:
+            return results[0]
+        rest = iter(results)
+        return _mapped(lambda leaf: None if leaf is None else next(rest), traced.result)
 
 
 def compile(function: Callable[..., Any]) -> Compiled:

@@ -56,7 +56,8 @@ def _define_operators() -> None:
     others: dict[str, Callable[..., object]] = {
         "neg": ops.neg,
         "abs": ops.abs,
-        "pow": power,
+        "pow": lambda a, b: ops.pow(a, b) if isinstance(b, Symbol) else power(a, b),
+        "rpow": swapped(ops.pow),
         "matmul": matmul,
         "lt": ops.lt,
         "le": ops.le,

@@ -1,3 +1,7 @@
+import collections
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -70,4 +74,43 @@ def test_bad_arguments_are_named():
     with pytest.raises(TypeError, match="at least one array"):
         f(1.0, 2.0)
     with pytest.raises(TypeError, match="takes arrays, numbers"):
-        f(X, {})
+        f(X, object())
+    with pytest.raises(TypeError, match="takes a function"):
+        pc.compile(X)
+
+
+def test_the_pages_example_runs(capsys):
+    page = (Path(__file__).resolve().parents[2] / "docs/compiler.md").read_text(encoding="utf-8")
+    names = {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    np.testing.assert_allclose(names["y"], sigmoid(1), rtol=1e-6)
+    assert capsys.readouterr().out.count("= fusion(") == names["cuda"].count("__global__") == 1
+
+
+def test_arguments_may_be_nested_and_numbers_may_be_numpys():
+    pair = collections.namedtuple("pair", "first second")
+    f = pc.compile(lambda layer, xs: pair(xs[0] * layer["gain"] + layer["bias"], 2 ** xs[1]))
+    for gain in (np.float32(3), np.int64(5)):
+        got = f({"gain": gain, "bias": X[0]}, [X, X[1]])
+        np.testing.assert_array_equal(got.first, X * float(gain) + X[0])
+        np.testing.assert_allclose(got.second, 2 ** X[1], rtol=1e-15)
+
+
+def sloped(x):
+    return sum([x * SLOPE for _ in range(2)])
+
+
+def test_a_number_does_not_go_stale_in_a_helper_or_if_it_is_set_later(monkeypatch):
+    f = pc.compile(lambda x: sloped(x) + LATE + later)  # noqa: F821
+    later = 10
+    monkeypatch.setitem(globals(), "LATE", 100)
+    assert f(np.ones(1)) == 110.5
+    monkeypatch.setitem(globals(), "SLOPE", 2.0)
+    assert f(np.ones(1)) == 114
+    monkeypatch.setitem(globals(), "LATE", 200)
+    assert f(np.ones(1)) == 214
+
+
+def test_unsigned_negation_wraps_before_abs():
+    x = np.array([0, 2, 255], np.uint8)
+    np.testing.assert_array_equal(pc.compile(lambda x: abs(-x))(x), [0, 254, 1])
