@@ -2,12 +2,14 @@
 #include <algorithm>
 
 #include "commands.h"
+#include "prim/backends/compiler/compiler.h"
 #include "prim/backends/evaluate.h"
 #include "prim/backends/reference/reference.h"
 #include "prim/checker/cases/example_choice.h"
 #include "prim/checker/problem.h"
 #include "prim/checker/rules/verify_rule.h"
 #include "prim/checker/user/stub.h"
+#include "prim/composite_rules/decompose.h"
 #include "prim/ir/print.h"
 #include "prim/ir/text.h"
 #include "prim/vjp/derivatives.h"
@@ -53,10 +55,25 @@ std::string json_list(Words words) {
   return fmt::format("[{}]", join(words, ", "));
 }
 
-// A general op is shown on its first example that goes with the attributes.
-Example specimen_of(const Catalogue& catalogue, const Op& op, const Attributes& attributes) {
-  if (op.form == Form::general) return chosen_examples(catalogue, op, attributes)[0];
-  return {input_shapes(op, attributes, op.form == Form::rowwise ? Extents{1, 1} : Extents{1}), attributes};
+// A general op is shown on its first example that goes with the attributes, and any other at the given sizes.
+Graph specimen_of(const Selection& selection, int order, int64_t rows, int64_t columns) {
+  const Op& op = selection.op();
+  const Attributes given = selection.attributes();
+  const Extents sizes = op.form == Form::rowwise ? Extents{rows, columns} : Extents{columns};
+  const auto [shapes, attributes, values] = op.form == Form::general
+                                                ? chosen_examples(selection.catalogue, op, given)[0]
+                                                : Example{input_shapes(op, given, sizes), given};
+  return derivative_of(selection.catalogue, op, signature(op, selection.dtype(), shapes, values), attributes,
+                       order);
+}
+
+// Sizes are a kernel's arguments, but a size of 1 would make another plan.
+std::string source_of(const Selection& selection, int order, Device device) {
+  const Op& op = selection.op();
+  if (op.form == Form::general && op.examples.empty())
+    fail("{} is for rules alone, and has no source", op.name);
+  const Graph graph = specimen_of(selection, order, 256, 1024);
+  return generated_source(decompose(selection.catalogue, graph, compiler_target(device)), device);
 }
 
 }  // namespace
@@ -95,6 +112,10 @@ int show(const Arguments& arguments) {
   const int order = arguments.grad.value_or(0);
   require_evaluable_order(order);
   if (order > 0 && !is_differentiable(op, selection.catalogue)) fail("{} has no gradient", op.name);
+  if (!arguments.source.empty()) {
+    fmt::print("{}", source_of(selection, order, parse_device(arguments.source)));
+    return 0;
+  }
   std::string text = fmt::format("{}: {}\n{}", signature_of(op), op.summary, kind_of(op));
   if (!op.aliases.empty()) text += fmt::format(", also named {}", join(op.aliases, ", "));
   if (const Words devices = fused_devices(op); !devices.empty())
@@ -104,9 +125,7 @@ int show(const Arguments& arguments) {
   }
   if (!op.notes.empty()) text += "\n" + op.notes;
   if (op.form != Form::general || !op.examples.empty()) {
-    const auto [shapes, attributes, values] = specimen_of(selection.catalogue, op, selection.attributes());
-    const Graph graph = derivative_of(selection.catalogue, op,
-                                      signature(op, selection.dtype(), shapes, values), attributes, order);
+    const Graph graph = specimen_of(selection, order, 1, 1);
     text += fmt::format("\n\n{}{}", order == 0 ? op.name : fmt::format("{}_grad{}", op.name, order),
                         to_string(*lowered(selection.catalogue, graph)));
   }

@@ -28,13 +28,15 @@ Compiler::Compiler(Device device) : generator_(generator_for(device)) {
 Device Compiler::device() const { return generator_->device(); }
 
 // A composite that does a product's work in a kernel of its own gains nothing from being taken apart.
-Target Compiler::target() const {
+Target compiler_target(Device device) {
   return {.keeps =
-              [device = device()](const Op& op, std::span<const TensorType>, const Attributes&) {
+              [device](const Op& op, std::span<const TensorType>, const Attributes&) {
                 return op.form == Form::general && !op.in_place && find_kernel(op.name, device) != nullptr;
               },
           .name = "compiled"};
 }
+
+Target Compiler::target() const { return compiler_target(device()); }
 
 std::unique_ptr<Executable> Compiler::compile(Graph graph) const {
   return in_order(in_place(compiler::fuse(compiler::fold(graph), generator_->dialect())), device(),

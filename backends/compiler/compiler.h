@@ -31,7 +31,9 @@ class Compiler final : public Backend {
   std::shared_ptr<const compiler::Generator> generator_;
 };
 
-// These two take a graph of primitives, and need neither LLVM nor CUDA.
+Target compiler_target(Device device);
+
+// These two take a graph that is lowered for that target, and need neither LLVM nor CUDA.
 
 // What the compiler would run: the graph with a `fusion` node for each generated kernel.
 Graph fusion_plan(const Graph& graph, Device device);

@@ -17,7 +17,7 @@ void bind_compile(nb::module_& module) {
                                                          parse_device(device), find_kernel, Via::compiled)};
   });
   module.def("compiled_text", [](const Graph& graph, const std::string& what, const std::string& device) {
-    const Graph lowered = decompose(builtin_catalogue(), graph);
+    const Graph lowered = decompose(builtin_catalogue(), graph, compiler_target(parse_device(device)));
     return what == "plan" ? to_string(fusion_plan(lowered, parse_device(device)))
                           : generated_source(lowered, parse_device(device));
   });

@@ -114,3 +114,8 @@ def test_a_number_does_not_go_stale_in_a_helper_or_if_it_is_set_later(monkeypatc
 def test_unsigned_negation_wraps_before_abs():
     x = np.array([0, 2, 255], np.uint8)
     np.testing.assert_array_equal(pc.compile(lambda x: abs(-x))(x), [0, 254, 1])
+
+
+def test_the_plan_keeps_the_kernels_that_a_call_keeps():
+    f = pc.compile(lambda x, w: pc.ops.relu(pc.ops.conv2d(x, w)) * 2)
+    assert "= conv2d(" in f.plan(np.ones((1, 2, 5, 5), np.float32), np.ones((3, 2, 3, 3), np.float32))

@@ -166,7 +166,7 @@ std::string CpuGenerator::source(const Graph& plan) const {
     const Program program = translate(*node, dialect());
     text += llvm_kernel(program, schedule(program, most_recomputed), isa_, fmt::format("fusion{}", count++));
   }
-  return text;
+  return count > 0 ? text : "; Nothing is generated: the library's kernels run this graph.\n";
 }
 
 Runner CpuGenerator::generate(const Program& program) const {
