@@ -126,3 +126,23 @@ def test_a_kept_op_is_a_composite():
     modules = "".join(backend.modules)
     assert 'stablehlo.composite "prim.gelu"' in modules and '"approximate" = "none"' in modules
     assert 'stablehlo.composite "prim.layer_norm_backward"' in modules
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_model_with_parameters_a_branch_and_a_loop_and_its_gradient(dynamic, tmp_path):
+    def network(x, w, mask):
+        def step(i, h):
+            return i + 1, pc.cond(pc.ops.sum(h) > 0, lambda: pc.ops.gelu(h @ w) - 1, lambda: x * x)
+
+        return pc.ops.where(mask, pc.while_loop(lambda i, h: i < 3, step, (0, x))[1], 0)
+
+    parameters = {"w": np.arange(9.0).reshape(3, 3) / 8 - 0.3, "mask": np.array([True, False, True])}
+    model = pc.Model.trace(network, {"x": ("f64", ("n" if dynamic else 2, 3))}, parameters)
+    x = np.array([[1, -2, 3], [0.5, 0, -1]])
+    for each, arrays in ((model, [x]), (model.grad(), [x, np.cos(x)])):
+        each.decompose("stablehlo", keep=() if dynamic else "gelu").save(tmp_path / "model.mlir")
+        text = (tmp_path / "model.mlir").read_text()
+        run = compiled(at_shapes(text, arrays) if dynamic else text, dynamic)
+        for given in (arrays, [-array for array in arrays]):
+            expected = each.run(dict(zip(each.functions["main"].inputs, given, strict=True)))
+            np.testing.assert_allclose(run(*given), expected, rtol=1e-9)
