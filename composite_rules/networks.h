@@ -2,6 +2,7 @@
 #pragma once
 
 #include "prim/composite_rules/composites.h"
+#include "prim/composite_rules/requirements.h"
 #include "prim/primitives/axes.h"
 
 namespace prim::networks {
@@ -26,10 +27,7 @@ inline Value reshape_last(Value x, size_t count, const Dims& dims) {
   return reshape(x, joined(leading(x, count), dims));
 }
 
-// Each refuses its case with an error that names `op`.
-void require_float(std::string_view op, std::string_view name, Value x);
-void require_rank(std::string_view op, std::string_view name, Value x, size_t least, size_t most);
-void require_one_dtype(std::string_view op, const Values& operands);
+// x broadcast to the shape. Refuses one that does not stretch to it.
 Value stretched(std::string_view op, std::string_view name, Value x, const Shape& shape);
 
 // The mask that dropout draws from a seed: true with probability 1 - p.

@@ -49,20 +49,6 @@ Value at_label(Value x, const Label& label) {
   return reshape(gather(x, -1, reshape(label.index, column)), label.index.shape());
 }
 
-void require_float(std::string_view op, std::string_view name, DType dtype) {
-  if (!is_float(dtype)) fail("{}: {} is {}; it must be a float type", op, name, name_of(dtype));
-}
-
-void require_rank(std::string_view op, std::string_view name, const Shape& shape, size_t least) {
-  if (shape.rank() < least)
-    fail("{}: {} has shape {}, but its rank must be at least {}", op, name, to_string(shape), least);
-}
-
-void require_shape(std::string_view op, std::string_view name, const Shape& shape, const Shape& expected) {
-  if (shape != expected)
-    fail("{}: {} has shape {}, but must have shape {}", op, name, to_string(shape), to_string(expected));
-}
-
 std::function<void(const Attributes&)> not_negative(std::string op, std::vector<std::string> names) {
   return [op = std::move(op), names = std::move(names)](const Attributes& a) {
     for (const std::string& name : names) {

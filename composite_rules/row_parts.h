@@ -2,6 +2,7 @@
 #pragma once
 
 #include "prim/composite_rules/composites.h"
+#include "prim/composite_rules/requirements.h"
 #include "prim/primitives/axes.h"
 
 namespace prim::row_parts {
@@ -29,10 +30,6 @@ Label label_of(Value target, const Attributes& attributes);
 
 // x's element at each row's label, along the last axis.
 Value at_label(Value x, const Label& label);
-
-void require_float(std::string_view op, std::string_view name, DType dtype);
-void require_rank(std::string_view op, std::string_view name, const Shape& shape, size_t least);
-void require_shape(std::string_view op, std::string_view name, const Shape& shape, const Shape& expected);
 
 inline constexpr const char* negative_eps_note =
     "A negative eps is refused, since it can leave no root to take; PyTorch takes one.";
