@@ -83,13 +83,14 @@ void Recorder::record(Assessment& assessment, const Observation& seen, const Rul
     if (ruling.exact != 0)
       tally.resolution =
           std::min(tally.resolution, static_cast<double>(ruling.allowed / std::abs(ruling.exact)));
-    // ULP say nothing at a kink, nor on a row that was built to be ill-conditioned.
+    // ULP say nothing at a kink, nor on a row that was built to be ill-conditioned, unless the result fails.
     const Wide error = std::abs(seen.got - ruling.exact);
     const bool ordinary =
         problem.op.form == Form::general && !problem.excerpt
             ? job_.probe == Probe::ordinary
             : assessment.circumstances().independent && assessment.inputs()[0].count() >= fewest_for_ulps;
-    const bool telling = elementwise ? ruling.symptom || error <= ruling.allowed : ordinary;
+    const bool fails = ruling.symptom && verdict_of(*ruling.symptom) == Verdict::fail;
+    const bool telling = elementwise ? ruling.symptom || error <= ruling.allowed : ordinary || fails;
     if (telling) {
       tally.note_error(x, static_cast<double>(error / assessment.unit(seen.output, seen.index)));
     }

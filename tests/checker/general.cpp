@@ -77,8 +77,10 @@ TEST_CASE("indices must be exact, at ties too", "[general]") {
     const V index = amax(where(equal(x, amax(x, {dim})) | is_nan(x), places(x, dim), 0), {dim});
     return call("squeeze", {index}, {{"dim", dim}});
   };
-  CHECK(order_of(check_variant("argmax", last_of_equals, {}, 0, {"dim=1"}).results, Symptom::wrong_value) ==
-        0);
+  const Report report = check_variant("argmax", last_of_equals, {}, 0, {"dim=1"});
+  CHECK(order_of(report.results, Symptom::wrong_value) == 0);
+  // No ordinary input has a tie, and the table must not say 0 beside a failure.
+  CHECK(report.results[0].worst_ulps >= 1);
 
   const Formula search = builtin_catalogue().at("searchsorted").rule;
   const auto always_left = [&](const Values& inputs, Attributes a) {
