@@ -91,13 +91,12 @@ void declare_scalings(Catalogue& ops) {
   ops.add({.name = "rad2deg", .summary = "x * 180 / pi", .rule = [](Value x) {
              return x * (180 / constants::pi());
            }});
-  ops.add(
-      {.name = "ldexp",
-       .summary = "x * 2^n",
-       .notes =
-           "n need not be whole. It overflows only if the result does; PyTorch's does as soon as 2^n does.",
-       .inputs = {{"x"}, {"n"}},
-       .rule = ldexp});
+  ops.add({.name = "ldexp",
+           .summary = "x * 2^n",
+           .notes = "n need not be whole. It overflows only if the result does; for a float n, PyTorch's "
+                    "does as soon as 2^n does.",
+           .inputs = {{"x"}, {"n"}},
+           .rule = ldexp});
 }
 
 void declare_sums(Catalogue& ops) {

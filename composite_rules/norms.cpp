@@ -119,26 +119,27 @@ void declare_channel_norms(Catalogue& ops) {
   const Input weight = optional("weight"), bias = optional("bias");
   const Attributes training{{"training", true}};
 
-  ops.add(
-      {.name = "batch_norm",
-       .summary = "(x - mean) / sqrt(variance + eps) * weight + bias for each channel of [N, C, ...]",
-       .notes = std::string(
-                    "The mean and the variance are the running ones or, if training, the batch's. No input "
-                    "is written: batch_norm_with_update gives the new running statistics. An x of one axis "
-                    "is refused even if it is empty, since it has no channels; PyTorch takes that one. ") +
-                negative_eps_note,
-       .form = Form::general,
-       .inputs = {{"x"}, optional("running_mean"), optional("running_var", {0}), weight, bias},
-       .attributes = {{"training", false}, eps_attribute()},
-       .contract = row,
-       .examples = {{{{2, 3, 4}, {3}, {3}, {3}, {3}}},
-                    {{{4, 3}, {3}, {3}}, {{"eps", 0.5}}},
-                    {{{3, 2, 2}, {2}, {2}, {2}, {2}}, training},
-                    {{{5, 3, 4, 5}}, training},
-                    {{{0, 2}, {2}, {2}, {2}}, training}},
-       .in_place = true,
-       .validate = not_negative("batch_norm", {"eps"}),
-       .rule = batch_norm});
+  ops.add({.name = "batch_norm",
+           .summary = "(x - mean) / sqrt(variance + eps) * weight + bias for each channel of [N, C, ...]",
+           .notes =
+               "The mean and the variance are the running ones or, if training, the batch's. No input is "
+               "written, so momentum has no effect: batch_norm_with_update gives the new running statistics. "
+               "An x of one axis "
+               "is refused even if it is empty, since it has no channels; PyTorch takes that one.",
+           .form = Form::general,
+           .inputs = {{"x"}, optional("running_mean"), optional("running_var", {0}), weight, bias},
+           .attributes = {{"training", false},
+                          {.name = "momentum", .fallback = 0.1, .semantic = false},
+                          eps_attribute()},
+           .contract = row,
+           .examples = {{{{2, 3, 4}, {3}, {3}, {3}, {3}}},
+                        {{{4, 3}, {3}, {3}}, {{"eps", 0.5}}},
+                        {{{3, 2, 2}, {2}, {2}, {2}, {2}}, training},
+                        {{{5, 3, 4, 5}}, training},
+                        {{{0, 2}, {2}, {2}, {2}}, training}},
+           .in_place = true,
+           .validate = not_negative("batch_norm", {"eps"}),
+           .rule = batch_norm});
 
   ops.add({.name = "batch_norm_with_update",
            .summary = "batch_norm in training, and the running statistics moved towards the batch's",

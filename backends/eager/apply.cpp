@@ -24,7 +24,8 @@ struct Operands {
     for (size_t place = 0; place < count; ++place) {
       const Term term = term_at(place);
       if (term.array == nullptr || is_absent(term)) {
-        numbers.push_back({place, term.array == nullptr ? term.number : function.stand_in(place)});
+        numbers.push_back(
+            {place, term.array == nullptr ? term.number : function.stand_in(place), term.is_integer});
       } else {
         arrays.push_back(term.array);
         tensors.push_back(term.array->tensor());

@@ -1,6 +1,7 @@
 // The arrays of the eager API, and their gradients. <prim/eager.h> adds a function for each op.
 #pragma once
 
+#include <concepts>
 #include <memory>
 #include <span>
 #include <vector>
@@ -89,10 +90,12 @@ struct Term {
   // NOLINTBEGIN(google-explicit-constructor): calls mix arrays and numbers freely
   Term(const Array& array) : array(&array) {}
   Term(double number) : number(number) {}
+  Term(std::integral auto number) : number(static_cast<double>(number)), is_integer(true) {}
   // NOLINTEND(google-explicit-constructor)
 
   const Array* array = nullptr;
   double number = 0;
+  bool is_integer = false;
 };
 
 // An attribute that lists axes or sizes, of which one may stand alone.

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <cstring>
 
 #include "prim/backends/eager/signatures.h"
@@ -26,7 +25,10 @@ class Key {
           static_cast<size_t>(tensor.device));
       for (const int64_t size : tensor.sizes) put(size);
     }
-    for (const Number& number : numbers) put(number);
+    for (const Number& number : numbers) {
+      put(number.place << 1 | (number.is_integer ? 1 : 0));
+      put(number.value);
+    }
     for (const auto& [name, value] : attributes) {
       put_all(name);
       put(value.index());
@@ -63,65 +65,12 @@ class Key {
   fmt::memory_buffer bytes_;
 };
 
-bool holds(DType dtype, double number) {
-  if (is_float(dtype)) return std::isnan(number) || round_to(dtype, number) == number;
-  const double end = std::ldexp(1, 8 * static_cast<int>(size_of(dtype)) - (dtype == DType::u8 ? 0 : 1));
-  if (dtype == DType::boolean) return number == 0 || number == 1;
-  return number == std::floor(number) && number < end && number >= (dtype == DType::u8 ? 0 : -end);
-}
-
-// A number takes the dtype of the arrays beside it. Where that would spoil it, as f16 does 1e-8 and an
-// integer type 0.5, the op is computed in a float type that does not. Gives the dtype to round the results
-// back to, if there is one.
-std::optional<DType> make_room_for_numbers(const Op& op, Builder& builder, std::vector<Operand>& operands,
-                                           std::span<const Number> numbers) {
-  if (numbers.empty() || op.form != Form::elementwise) return std::nullopt;
-  std::vector<Value*> arrays;
-  for (size_t i = 0; i < operands.size(); ++i) {
-    if (operands[i].value.exists() && !op.input(i).boolean && !op.input(i).dtype)
-      arrays.push_back(&operands[i].value);
-  }
-  if (arrays.empty()) {
-    operands[numbers.back().place] = full(builder, {DType::f32, {}}, numbers.back().value);
-    return std::nullopt;
-  }
-  const DType dtype = arrays[0]->dtype();
-  // Arithmetic on masks counts them.
-  if (dtype == DType::boolean && !op.infer && !is(op, Primitive::where)) {
-    for (Value* array : arrays) {
-      if (array->dtype() == DType::boolean) *array = convert(*array, DType::i64);
-    }
-    return make_room_for_numbers(op, builder, operands, numbers);
-  }
-  // A comparison takes its number as the array would store it, as in PyTorch.
-  if (std::ranges::any_of(arrays, [&](const Value* array) { return array->dtype() != dtype; }) ||
-      (is_float(dtype) && (dtype == compute_type(dtype) || op.infer)) ||
-      std::ranges::all_of(numbers, [&](const Number& number) { return holds(dtype, number.value); })) {
-    return std::nullopt;
-  }
-  const DType wide = !is_float(dtype) && op.infer ? DType::f64 : DType::f32;
-  for (Value* array : arrays) *array = convert(*array, wide);
-  return is_float(dtype) ? std::optional(dtype) : std::nullopt;
-}
-
 // A weight that is a number takes the shape of the input after it, such as its bias.
 std::vector<Operand> with_weights_spread(const Op& op, std::span<const Operand> given) {
   std::vector<Operand> operands(given.begin(), given.end());
   for (size_t i = 0; i + 1 < operands.size() && op.form != Form::elementwise; ++i) {
     if (op.input(i).optional && !operands[i].value.exists() && operands[i + 1].value.exists())
       operands[i] = full_like(operands[i + 1].value, operands[i].number);
-  }
-  return operands;
-}
-
-std::vector<Operand> as_floats(std::span<const Operand> given) {
-  std::vector<Operand> operands(given.begin(), given.end());
-  const auto is_a_float = [](const Operand& each) {
-    return each.value.exists() && is_float(each.value.dtype());
-  };
-  if (std::ranges::any_of(operands, is_a_float)) return operands;
-  for (Operand& operand : operands) {
-    if (operand.value.exists()) operand.value = convert(operand.value, DType::f32);
   }
   return operands;
 }
@@ -158,7 +107,7 @@ Function::Function(const Catalogue& catalogue, const Op& op, Signature signature
     : catalogue_(catalogue),
       declared_(op),
       signature_(signature == Signature::users ? user_signature(catalogue, op) : std::nullopt),
-      divides_truly_(signature == Signature::users && is(op, Primitive::div)),
+      gives_floats_(signature == Signature::users && gives_floats(op)),
       kernels_(std::move(kernels)) {}
 
 bool Function::runs_in_place() const { return !op().inputs.empty() && op().runs_in_place(); }
@@ -193,7 +142,7 @@ Values Function::trace(Builder& builder, std::span<const Operand> operands,
                        const Attributes& attributes) const {
   return in_name_of(declared_.name, [&] {
     if (operands.empty()) return builder.emit(declared_, {}, attributes);
-    if (divides_truly_) return call(declared_, as_floats(operands), attributes);
+    if (gives_floats_) return call(declared_, as_floats(operands), attributes);
     if (!signature_) return call(declared_, with_weights_spread(declared_, operands), attributes);
     if (operands.size() != signature_->inputs.size())
       fail("takes {} inputs, but {} were given", signature_->inputs.size(), operands.size());

@@ -6,15 +6,9 @@
 
 #include "prim/backends/eager/array.h"
 #include "prim/backends/eager/program.h"
-#include "prim/primitives/value.h"
+#include "prim/backends/eager/promotion.h"
 
 namespace prim::eager {
-
-// An operand that is a plain number, and its place among all the operands.
-struct Number {
-  size_t place;
-  double value;
-};
 
 // Any number of threads may use one at once.
 class Function {
@@ -57,7 +51,7 @@ class Function {
   const Catalogue& catalogue_;
   const Op& declared_;
   std::optional<Op> signature_;
-  bool divides_truly_;  // the primitive div truncates integers, where PyTorch's gives f32
+  bool gives_floats_;
   KernelFinder kernels_;
 
   mutable std::once_flag counted_;

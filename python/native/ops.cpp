@@ -103,7 +103,7 @@ class ArrayCall {
       if (operand == Py_None) {
         numbers.push_back({place, binding.function.stand_in(place)});
       } else if (is_number(operand)) {
-        numbers.push_back({place, number_from(operand)});
+        numbers.push_back({place, number_from(operand), PyLong_Check(operand) != 0});
       } else {
         tensors_.push_back(borrowed(operand, binding.in_place && place == 0 ? Access::write : Access::read));
         arrays_.push_back(operand);

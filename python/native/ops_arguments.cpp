@@ -13,6 +13,13 @@ bool holds_operands(PyObject* object) {
   return is_sequence(object) && std::ranges::any_of(items_of(object), is_operand);
 }
 
+bool takes_list(const AttributeSpec& spec) {
+  return std::holds_alternative<std::vector<int64_t>>(spec.fallback) ||
+         std::holds_alternative<Shape>(spec.fallback);
+}
+
+bool takes_bool(const AttributeSpec& spec) { return std::holds_alternative<bool>(spec.fallback); }
+
 class Sorter {
  public:
   Sorter(Arguments& sorted, const Op& op, std::string_view name)
@@ -29,7 +36,7 @@ class Sorter {
         set_input(op_.inputs.size() - 1, values[i]);
       } else if (fills_input(place, values.subspan(i))) {
         set_input(std::min(place++, op_.inputs.size() - 1), values[i]);
-      } else if (const AttributeSpec* later = later_list(attribute, values[i])) {
+      } else if (const AttributeSpec* later = later_attribute(attribute, values[i])) {
         set_attribute(*later, values[i]);
       } else if (attribute < op_.attributes.size()) {
         set_attribute(op_.attributes[attribute++], values[i]);
@@ -41,9 +48,8 @@ class Sorter {
   }
 
   void take_keyword(std::string_view keyword, PyObject* value) {
-    const auto input = std::ranges::find(op_.inputs, keyword, &Input::name);
-    if (input == op_.inputs.end()) return set_attribute(attribute_spec(op_, keyword), value);
-    set_input(input - op_.inputs.begin(), value);
+    const std::optional<size_t> place = place_of(keyword);
+    place ? set_input(*place, value) : set_attribute(attribute_spec(op_, keyword), value);
   }
 
   void finish() {
@@ -77,16 +83,25 @@ class Sorter {
     return !input.boolean && !input.dtype && place + arrays < op_.required_inputs();
   }
 
-  // A list that comes where none is taken is for the next attribute that takes one: layer_norm(x, shape,
-  // ...).
-  const AttributeSpec* later_list(size_t attribute, PyObject* value) const {
-    if (!is_sequence(value) || attribute >= op_.attributes.size()) return nullptr;
+  // A list that comes where none is taken is for the next attribute that takes one: layer_norm(x, shape).
+  // Likewise a bool that comes where a list is taken: var(x, False).
+  const AttributeSpec* later_attribute(size_t attribute, PyObject* value) const {
+    if (attribute >= op_.attributes.size()) return nullptr;
     const std::span<const AttributeSpec> rest = std::span(op_.attributes).subspan(attribute);
-    const auto found = std::ranges::find_if(rest, [](const AttributeSpec& spec) {
-      return std::holds_alternative<std::vector<int64_t>>(spec.fallback) ||
-             std::holds_alternative<Shape>(spec.fallback);
-    });
+    auto found = rest.end();
+    if (is_sequence(value)) found = std::ranges::find_if(rest, takes_list);
+    if (PyBool_Check(value) && takes_list(rest[0])) found = std::ranges::find_if(rest, takes_bool);
     return found == rest.begin() || found == rest.end() ? nullptr : &*found;
+  }
+
+  // PyTorch calls the first input `input` and the second `other`. Paddle calls them `x` and `y`.
+  std::optional<size_t> place_of(std::string_view keyword) const {
+    const auto input = std::ranges::find(op_.inputs, keyword, &Input::name);
+    if (input != op_.inputs.end()) return input - op_.inputs.begin();
+    if (op_.inputs.empty() || op_.inputs[0].boolean || find_attribute(op_, keyword) != nullptr) return {};
+    if (keyword == "input" || keyword == "x") return 0;
+    if ((keyword == "other" || keyword == "y") && op_.required_inputs() == 2) return 1;
+    return {};
   }
 
   void set_input(size_t place, PyObject* value) {
@@ -116,6 +131,7 @@ class Sorter {
   void set_attribute(const AttributeSpec& named, PyObject* value) {
     const AttributeSpec& spec = meant(named, value);
     if (sorted_.attributes.find(spec.name) != nullptr) misuse("{} is given twice", spec.name);
+    if (PyBool_Check(value) && takes_list(spec)) misuse("{} takes integers, not a bool", spec.name);
     if (value != Py_None) sorted_.attributes.set(spec.name, attribute_from(op_, spec, value));
   }
 

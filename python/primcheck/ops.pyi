@@ -930,10 +930,10 @@ def atanh_(x: _Array) -> _Array:
     """the inverse of tanh. Written over x."""
 arctanh_ = atanh_
 
-def batch_norm(x: _Array, running_mean: _Array | None = None, running_var: _Array | None = None, weight: _Array | None = None, bias: _Array | None = None, training: bool = False, eps: float = 1e-05, *, out: _Array | None = None) -> _Array:
+def batch_norm(x: _Array, running_mean: _Array | None = None, running_var: _Array | None = None, weight: _Array | None = None, bias: _Array | None = None, training: bool = False, momentum: float = 0.1, eps: float = 1e-05, *, out: _Array | None = None) -> _Array:
     """(x - mean) / sqrt(variance + eps) * weight + bias for each channel of [N, C, ...]."""
 
-def batch_norm_(x: _Array, running_mean: _Array | None = None, running_var: _Array | None = None, weight: _Array | None = None, bias: _Array | None = None, training: bool = False, eps: float = 1e-05) -> _Array:
+def batch_norm_(x: _Array, running_mean: _Array | None = None, running_var: _Array | None = None, weight: _Array | None = None, bias: _Array | None = None, training: bool = False, momentum: float = 0.1, eps: float = 1e-05) -> _Array:
     """(x - mean) / sqrt(variance + eps) * weight + bias for each channel of [N, C, ...]. Written over x."""
 
 def batch_norm_with_update(x: _Array, running_mean: _Array, running_var: _Array, weight: _Array | None = None, bias: _Array | None = None, momentum: float = 0.1, eps: float = 1e-05, *, out: tuple[_Array, _Array, _Array] | None = None) -> tuple[_Array, _Array, _Array]:

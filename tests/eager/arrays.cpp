@@ -69,6 +69,8 @@ TEST_CASE("a number is not spoilt by the dtype beside it") {
   CHECK((vector_of({1024}, DType::f16) * 0x1p-30).values() == Numbers{0x1p-20});
   CHECK((vector_of({3}, DType::i32) * 0.5).values() == Numbers{1.5});
   CHECK((vector_of({3}, DType::i32) * 2).dtype() == DType::i32);
+  CHECK((vector_of({3}, DType::u8) - 128.0).values() == Numbers{-125});
+  CHECK(sqrt(vector_of({9}, DType::i32)).values() == Numbers{3});
   CHECK((vector_of({3}, DType::i32) / 2).values() == Numbers{1.5});
   CHECK(((vector_of({3}) > 0) + 1).values() == Numbers{2});
   CHECK_THROWS_WITH(vector_of({3}, DType::i32) *= 0.5, mentions("mul_: the result is f32"));

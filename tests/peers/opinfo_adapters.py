@@ -72,7 +72,7 @@ def rrelu(x, lower=1 / 8, upper=1 / 3, training=False):
 def batch_norm(x, mean, variance, weight=None, bias=None, training=False, momentum=0.1, eps=1e-5):
     if mean is None:
         mean, variance = x.new_zeros(x.shape[1]), x.new_ones(x.shape[1])
-    return ops.batch_norm(x, mean, variance, weight, bias, training, eps)
+    return ops.batch_norm(x, mean, variance, weight, bias, training, momentum, eps)
 
 
 def instance_norm(
@@ -87,7 +87,7 @@ def instance_norm(
 ):
     if use_input_stats:
         return ops.instance_norm(x, weight, bias, eps)
-    return ops.batch_norm(x, running_mean, running_var, weight, bias, False, eps)
+    return ops.batch_norm(x, running_mean, running_var, weight, bias, False, momentum, eps)
 
 
 def dropout(x, p=0.5, training=True):
@@ -170,12 +170,6 @@ def median(x, *args, **kwargs):
     return results if args or kwargs else results[0]
 
 
-def moment(op):
-    return lambda x, *args, **kwargs: (
-        op(x, unbiased=args[0]) if args and isinstance(args[0], bool) else op(x, *args, **kwargs)
-    )
-
-
 def multi_margin_loss(x, target, **kwargs):
     return ops.multi_margin_loss(x, target.reshape(()) if x.ndim == 1 else target, **kwargs)
 
@@ -215,7 +209,6 @@ ADAPTERS = {
     "median": median,
     "max.reduction_no_dim": lambda x: ops.max(x)[0],
     "min.reduction_no_dim": lambda x: ops.min(x)[0],
-    **{name: moment(getattr(ops, name)) for name in ("var", "std", "var_mean", "std_mean")},
     **{name: like(getattr(ops, name)) for name in ("zeros_like", "ones_like", "full_like")},
     **{
         name: with_dtype(getattr(ops, name))

@@ -88,6 +88,35 @@ def test_operands_broadcast_and_may_be_numbers():
     assert pc.ops.convert(a, np.float16).dtype == np.float16
 
 
+def test_a_float_number_or_a_function_makes_integers_floats():
+    pixels = np.array([4, 200], np.uint8)
+    for y, expected in [
+        (pc.ops.sub(pixels, 128), np.uint8([132, 72])),
+        (pc.ops.sub(pixels, 128.0), np.float32([-124, 72])),
+        (pc.ops.mul(pixels > 9, 1.0), np.float32([0, 1])),
+        (pc.ops.where(pixels > 9, 1, 0), np.int64([0, 1])),
+        (pc.ops.where(pixels > 9, 1, 0.0), np.float32([0, 1])),
+        (pc.ops.eq(np.int64([2**53 + 1]), 2.0**53), np.array([False])),
+    ]:
+        np.testing.assert_array_equal(y, expected, strict=True)
+    for name in ("sqrt", "sin", "log", "reciprocal", "sigmoid", "tanh", "lgamma"):
+        function = getattr(pc.ops, name)
+        np.testing.assert_array_equal(function(pixels), function(pixels.astype(np.float32)), strict=True)
+    with pytest.raises(pc.Error, match=r"^log_: the result is f32"):
+        pc.ops.log_(pixels)
+
+
+def test_pytorchs_positions_and_keywords_are_not_misread():
+    x, ones = normal(2, 3), np.ones(3, np.float32)
+    np.testing.assert_allclose(pc.ops.var(x, False), x.var(), rtol=1e-6)
+    with pytest.raises(TypeError, match=r"^sum: dim takes integers, not a bool"):
+        pc.ops.sum(x, dim=True)
+    with_momentum = pc.ops.batch_norm(x, ones, ones, ones, ones, False, 0.9)
+    np.testing.assert_array_equal(with_momentum, pc.ops.batch_norm(x, ones, ones, ones, ones))
+    for y in (pc.ops.sub(input=x, other=ones), pc.ops.subtract(y=ones, x=x)):
+        np.testing.assert_array_equal(y, x - 1)
+
+
 def test_arguments_may_come_in_pytorchs_order():
     x, index = normal(2, 3), np.array([[2], [0]])
     expected = np.take_along_axis(x, index, 1)
