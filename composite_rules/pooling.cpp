@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "prim/composite_rules/examples.h"
 #include "prim/composite_rules/windows.h"
 
 namespace prim::networks {
@@ -88,6 +89,8 @@ void declare_pools(Catalogue& ops, size_t axes) {
                       {"ceil_mode", true},
                       {flag, value}};
   };
+  // So few drawn numbers seldom tie for a maximum.
+  const Tensor tied = fixed({2, 2, 1});
   const Attributes three{{"output_size", Integers{3}}};
   Integers last_only(axes, -1);
   last_only.back() = 3;
@@ -101,6 +104,7 @@ void declare_pools(Catalogue& ops, size_t axes) {
        .examples = {{{small}, overhanging("return_indices", true)},
                     {{large}, overhanging("return_indices", false)},
                     {{large}, {{"dilation", Integers{2}}, {"stride", Integers{1}}}},
+                    {{small}, overhanging("return_indices", true), {tied}},
                     {{empty}}},
        .rule = [op = named("max"), axes](Value x, const Attributes& a) {
          return maxima(x, sliding(x.builder(), pool_slides(op, x, a, axes)), a);
@@ -156,7 +160,9 @@ void declare_pools(Catalogue& ops, size_t axes) {
            .notes = size_note + tie_note,
            .form = Form::general,
            .attributes = {output_size, return_indices},
-           .examples = {{{small}, {{"output_size", last_only}, {"return_indices", true}}}, {{large}, three}},
+           .examples = {{{small}, {{"output_size", last_only}, {"return_indices", true}}},
+                        {{small}, {{"return_indices", true}}, {tied}},
+                        {{large}, three}},
            .rule = [op = named("adaptive_max"), axes](Value x, const Attributes& a) {
              return maxima(x, adaptive_windows(op, x, a, axes), a);
            }});

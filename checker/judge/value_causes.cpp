@@ -114,7 +114,8 @@ std::string formula_cause(const Finding& finding, const Diagnosis& diagnosis) {
       diagnosis.problem.op.attributes.empty() || diagnosis.problem.attributes.find("dim")
           ? "a wrong formula or constant"
           : "a wrong formula, constant or attribute";
-  if (diagnosis.evidence.only_zeros) return sample.output + " is all zeros: it is never computed";
+  if (diagnosis.evidence.only_zeros)
+    return "the wrong elements of " + sample.output + " are all zeros: never computed, or masked out";
   if (std::abs(ratio + 1) < 4 * format_of(dtype).unit_roundoff) return sample.output + " has the wrong sign";
   const DType narrower = dtype == DType::f64 ? DType::f32 : DType::f16;
   if (size_of(dtype) > 2 && std::abs(ratio - 1) < 4 * format_of(narrower).unit_roundoff)

@@ -90,6 +90,21 @@ TEST_CASE("indices must be exact, at ties too", "[general]") {
   CHECK(order_of(check_variant("searchsorted", always_left, {}, 0).results, Symptom::wrong_value) == 0);
 }
 
+TEST_CASE("a pool must name the first of equal maxima", "[general]") {
+  for (const char* op : {"max_pool1d", "max_pool2d", "adaptive_max_pool2d"}) {
+    INFO(op);
+    const Formula pool = builtin_catalogue().at(op).rule;
+    const auto last_wins = [&](V x, const Attributes& a) {
+      Values results = pool({x}, a);
+      const V wide = convert(x, DType::f64);
+      if (results.size() > 1)
+        results[1] = pool({wide + 0x1p-40 * convert(places(x, rank_of(x) - 1), DType::f64)}, a)[1];
+      return results;
+    };
+    CHECK(order_of(check_variant(op, last_wins, {}, 0).results, Symptom::wrong_value) == 0);
+  }
+}
+
 TEST_CASE("drawn indices repeat and reach the end of their range", "[general]") {
   const auto overwrites = [](V x, V index, V dy, const Attributes& a) {
     return Values{call("index_copy", {full_like(x, 0), index, dy}, a), {}};
