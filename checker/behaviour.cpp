@@ -106,7 +106,7 @@ std::optional<std::vector<double>> result_on_row(const Catalogue& catalogue, con
   Values results;
   try {
     const std::vector<Operand> operands(inputs.values.begin(), inputs.values.end());
-    results = eager::Function(catalogue, op).trace(builder, operands, {});
+    results = eager::Function(catalogue, op).trace(builder, operands, {}, {});
   } catch (const Error&) {
     return std::nullopt;
   }

@@ -138,9 +138,11 @@ double Function::stand_in(size_t place) const {
   return 1;
 }
 
-Values Function::trace(Builder& builder, std::span<const Operand> operands,
+Values Function::trace(Builder& builder, std::vector<Operand> operands, std::span<const Number> numbers,
                        const Attributes& attributes) const {
-  return in_name_of(declared_.name, [&] {
+  std::optional<DType> stored;
+  Values results = in_name_of(declared_.name, [&] {
+    stored = make_room_for_numbers(op(), builder, operands, numbers);
     if (operands.empty()) return builder.emit(declared_, {}, attributes);
     if (gives_floats_) return call(declared_, as_floats(operands), attributes);
     if (!signature_) return call(declared_, with_weights_spread(declared_, operands), attributes);
@@ -153,6 +155,8 @@ Values Function::trace(Builder& builder, std::span<const Operand> operands,
     }
     return signature_->rule(values, complete_attributes(*signature_, attributes, values[0].dtype()));
   });
+  for (Value& result : results) result = convert(result, stored.value_or(result.dtype()));
+  return results;
 }
 
 std::shared_ptr<const Program> Function::build(std::span<const Tensor> tensors,
@@ -181,12 +185,8 @@ std::shared_ptr<const Program> Function::build(std::span<const Tensor> tensors,
     operands.emplace_back(builder.input(name, {tensor.dtype, Shape::of(tensor.sizes)}));
   }
   const Value target = in_place ? operands[0].value : Value();
-  const std::optional<DType> stored = make_room_for_numbers(op, builder, operands, numbers);
-  Values results = trace(builder, operands, attributes);
-  for (Value& result : results) {
-    if (stored) result = convert(result, *stored);
-    if (in_place) result = fitted_over(result, target, op);
-  }
+  Values results = trace(builder, std::move(operands), numbers, attributes);
+  if (in_place) results[0] = fitted_over(results[0], target, op);
   return std::make_shared<const Program>(op.name, catalogue_, std::move(builder).finish(results), device,
                                          kernels_);
 }

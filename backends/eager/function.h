@@ -31,8 +31,9 @@ class Function {
   // has one.
   double stand_in(size_t place) const;
 
-  // Appends the op to the graph that is being built.
-  Values trace(Builder& builder, std::span<const Operand> operands, const Attributes& attributes) const;
+  // Appends the op to the graph that is being built. `numbers` describes the operands that are no values.
+  Values trace(Builder& builder, std::vector<Operand> operands, std::span<const Number> numbers,
+               const Attributes& attributes) const;
 
   // Ready for operands of these types, and kept for the next call that has them. In place, the result has
   // the first operand's type or the call is refused.

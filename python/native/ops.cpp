@@ -70,6 +70,7 @@ nb::object call_on_symbols(const Binding& binding, const Arguments& arguments) {
     fail("{}: a symbolic value cannot be written in place", binding.name);
   std::shared_ptr<Builder> builder;
   std::vector<Operand> operands;
+  std::vector<eager::Number> numbers;
   for (PyObject* const object : arguments.operands) {
     const nb::handle operand = object;
     if (double number = 0; is_symbol(operand)) {
@@ -78,8 +79,10 @@ nb::object call_on_symbols(const Binding& binding, const Arguments& arguments) {
       if (symbol.builder != builder) fail("{}: a symbolic value belongs to another trace", op.name);
       operands.emplace_back(symbol.value);
     } else if (operand.is_none()) {
-      operands.emplace_back(binding.function.stand_in(operands.size()));
+      numbers.push_back({operands.size(), binding.function.stand_in(operands.size())});
+      operands.emplace_back(numbers.back().value);
     } else if (!is_array(operand) && nb::try_cast(operand, number)) {
+      numbers.push_back({operands.size(), number, PyIndex_Check(object) != 0});
       operands.emplace_back(number);
     } else {
       fail("{}: a symbolic value cannot be mixed with a {}; make that an argument of the traced function",
@@ -87,7 +90,8 @@ nb::object call_on_symbols(const Binding& binding, const Arguments& arguments) {
     }
   }
   nb::list results;
-  for (const Value value : binding.function.trace(*builder, operands, arguments.attributes))
+  for (const Value value :
+       binding.function.trace(*builder, std::move(operands), numbers, arguments.attributes))
     results.append(Symbol{builder, value});
   return gives_tuple(binding.function, results.size()) ? nb::object(nb::tuple(results)) : results[0];
 }

@@ -106,6 +106,13 @@ def test_a_float_number_or_a_function_makes_integers_floats():
         pc.ops.log_(pixels)
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.int64, np.uint8])
+@pytest.mark.parametrize("number", [2, 2.0, 0.5, 1e-8, 300])
+def test_a_traced_call_takes_a_number_as_an_eager_one_does(dtype, number):
+    x = np.array([3, 200], dtype)
+    np.testing.assert_array_equal(pc.vjp(lambda a: a * number, x)[0], pc.ops.mul(x, number), strict=True)
+
+
 def test_pytorchs_positions_and_keywords_are_not_misread():
     x, ones = normal(2, 3), np.ones(3, np.float32)
     np.testing.assert_allclose(pc.ops.var(x, False), x.var(), rtol=1e-6)
