@@ -56,8 +56,9 @@ def test_a_block_with_a_one_pass_variance_fails():
 
 def test_a_block_is_timed_at_its_examples_shapes():
     timings = pc.bench(block, **BLOCK).timings
+    subjects = {"block", "decomposed"} | ({"compiled"} & {t.subject for t in timings})  # that needs LLVM
     assert {(t.subject, t.pass_name, t.shape) for t in timings} == {
-        (subject, name, (32, 256)) for subject in ("block", "decomposed") for name in ("forward", "backward")
+        (subject, name, (32, 256)) for subject in subjects for name in ("forward", "backward")
     }
 
 
