@@ -102,6 +102,7 @@ struct Term {
 struct Integers {
   // NOLINTBEGIN(google-explicit-constructor): written as 1, {0, 2} or x.sizes()
   Integers(int64_t only) : items{only} {}
+  Integers(std::same_as<bool> auto) = delete;  // var(x, false) would name axis 0
   Integers(std::initializer_list<int64_t> items) : items(items) {}
   Integers(std::vector<int64_t> items) : items(std::move(items)) {}
   Integers(const Extents& items) : items(items.begin(), items.end()) {}

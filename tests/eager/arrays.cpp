@@ -43,6 +43,7 @@ TEST_CASE("the same names still build graphs") {
 
 TEST_CASE("the structural primitives take PyTorch's arguments") {
   const Array x = Array::of({2, 3}, {1, 2, 3, 4, 5, 6});
+  static_assert(!std::is_convertible_v<bool, eager::Integers>);
   CHECK(sum(x).sizes().empty());
   CHECK(sum(x, -1).values() == Numbers{6, 15});
   CHECK(amax(x, {0, 1}, true).sizes() == Extents{1, 1});
