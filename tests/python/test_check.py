@@ -217,7 +217,8 @@ def test_an_isolated_crash_or_hang_is_a_finding(function, symptom, message):
 
 def test_bench_times_the_function_beside_the_fused_kernel():
     report = pc.bench(relu, "relu", **QUICK)
-    assert {t.subject for t in report.timings if t.pass_name == "forward"} == {"relu", "fused", "decomposed"}
+    subjects = {t.subject for t in report.timings if t.pass_name == "forward"}
+    assert subjects - {"compiled"} == {"relu", "fused", "decomposed"}  # that one needs LLVM
     assert all(timing.seconds > 0 for timing in report.timings)
     assert "fused" in repr(report)
     with pytest.raises(pc.Error, match="cannot be timed"):
