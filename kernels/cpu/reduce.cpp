@@ -103,8 +103,13 @@ class Reducer {
       const auto row = [&](int64_t index) {
         return x.shifted(plan_.reduced.offset(index, ReducePlan::x)).read(tile.column, tile.width, stage);
       };
-      std::memcpy(total, row(first), tile.width * x.value_size());
-      for (int64_t index = first + 1; index < last; ++index) loops_.combine(total, row(index), tile.width);
+      // A sum starts from +0, so that a column of -0 gives what a row does.
+      if (identity_ == 0) {
+        std::memset(total, 0, tile.width * x.value_size());
+      } else {
+        std::memcpy(total, row(first++), tile.width * x.value_size());
+      }
+      for (int64_t index = first; index < last; ++index) loops_.combine(total, row(index), tile.width);
     }
   }
 

@@ -119,3 +119,26 @@ def test_unsigned_negation_wraps_before_abs():
 def test_the_plan_keeps_the_kernels_that_a_call_keeps():
     f = pc.compile(lambda x, w: pc.ops.relu(pc.ops.conv2d(x, w)) * 2)
     assert "= conv2d(" in f.plan(np.ones((1, 2, 5, 5), np.float32), np.ones((3, 2, 3, 3), np.float32))
+
+
+@pytest.mark.parametrize("dtype", ["float16", "int64", "int8", "uint8"])
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: pc.ops.add(pc.ops.mul(x, 0.5), 1),
+        lambda x: pc.ops.mul(pc.ops.mul(x, 1e-8), 1e5),
+        lambda x: pc.ops.add(pc.ops.lt(x, 2.5), 300),
+    ],
+)
+def test_narrow_types_give_what_eager_calls_give(function, dtype):
+    x = np.array([0, 2, 3, 100], dtype)
+    np.testing.assert_array_equal(pc.compile(function)(x), function(x), strict=True)
+
+
+@pytest.mark.parametrize("dim", [0, 1])
+def test_a_sum_of_negative_zeros_is_positive_compiled_or_not(dim):
+    def total(x):
+        return pc.ops.sum(pc.ops.neg(x), dim=dim)
+
+    for function in (total, pc.compile(total)):
+        assert not np.signbit(function(np.zeros((3, 5), np.float32))).any()
