@@ -130,11 +130,15 @@ Value is_infinite(Call& c) {
 // With no generator of ONNX's to follow, only a dropout that drops nothing has a value.
 Values dropout(Call& c) {
   const Value x = c[0];
-  const bool trains = c.opset < 7 ? !c.flag("is_test") : c.opset >= 12 && c.has(2) && c.integer(2) != 0;
+  const auto is_zero = [&](size_t i) {
+    const Known& known = c.frame.scope.known(c[i]);
+    return known.elements.size() == 1 && !known.elements[0].is_symbolic() && known.elements[0].number == 0;
+  };
+  const bool trains = c.opset < 7 ? !c.flag("is_test") : c.opset >= 12 && c.has(2) && !is_zero(2);
   c.accept("seed");
   if (c.opset < 12) c.accept("ratio");
   if (c.has(1)) c.wire(1);
-  if (trains && (c.opset < 12 ? c.number("ratio", 0.5) : c.has(1) ? c.number(1) : 0.5) != 0)
+  if (trains && !(c.opset < 12 ? c.number("ratio", 0.5) == 0 : c.has(1) && is_zero(1)))
     unsupported("training_mode is unsupported: it draws random numbers");
   return {x, full(c.builder, {c.opset < 10 ? x.dtype() : DType::boolean, x.shape()}, 1)};
 }

@@ -133,8 +133,24 @@ Values class_loss(Call& c) {
   const Attributes attributes{{"reduction", c.choice("reduction", "mean sum none")},
                               {"ignore_index", c.integer("ignore_index", INT32_MIN)}};
   if (c.is("NegativeLogLikelihoodLoss")) return applied("nll_loss", operands, attributes);
-  return {applied("cross_entropy", operands, attributes)[0],
-          call("log_softmax", {operands[0]}, {{"dim", int64_t{1}}})};
+  const Value logarithms = log_probabilities(c, widened(operands[0]), 1);
+  const DType dtype = operands[0].dtype();
+  if (!c.frame.importer.options.to_run)
+    return {applied("cross_entropy", operands, attributes)[0], convert(logarithms, dtype)};
+  operands[0] = logarithms;
+  return {convert(applied("nll_loss", operands, attributes)[0], dtype), convert(logarithms, dtype)};
+}
+
+// Each row is multiplied by every group's weights, since that takes less memory than gathering those.
+Value grouped_product(Call& c) {
+  require_rank(c.floats(0), 2, 2);
+  require_rank(c[1], 3, 3);
+  require_rank(c[2], 2, 2);
+  const Value weights = widened(c.flag("transB") ? matrix_transpose(c[1]) : c[1]);
+  Value all = move_axis(broadcast_product(widened(c[0]), weights), 0, 1);
+  if (c.has(3)) all = all + fitted(c[3], all.shape());
+  const Value group = reshaped(arrays::as_index(c[2]), {all.shape()[0], c[2].shape()[1], 1});
+  return convert(gather(all, 1, broadcast(group, with_size(group.shape(), 2, all.shape()[2]))), c[0].dtype());
 }
 
 }  // namespace
@@ -143,6 +159,7 @@ Rules network_rules() {
   return {
       {"MatMul", [](Call& c) { return broadcast_product(c[0], c[1]); }},
       {"Gemm", gemm},
+      {"GroupedMatMul", grouped_product},
       {"Einsum",
        [](Call& c) {
          return convert(applied("einsum", c.from(0), {{"equation", c.text("equation")}})[0], c[0].dtype());

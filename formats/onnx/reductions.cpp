@@ -75,12 +75,20 @@ Value along_rows(Call& c) {
                          ? reshape(x, arrays::spliced(x, axis, rank_of(x),
                                                       {Shape(Dims(dims.begin() + axis, dims.end())).count()}))
                          : x;
-  if (!c.is("Hardmax")) return reshape(call(c.op.type, {rows}, {{"dim", axis}}), x.shape());
+  if (c.is("Softmax")) return reshape(call("softmax", {rows}, {{"dim", axis}}), x.shape());
+  if (c.is("LogSoftmax")) return reshape(log_probabilities(c, rows, axis), x.shape());
   const Value first = call("argmax", {rows}, {{"dim", axis}, {"keepdim", true}});
   return reshape(convert(equal(places(rows, axis), first), x.dtype()), x.shape());
 }
 
 }  // namespace
+
+// A class that has most of the probability has 1 less that of the others.
+Value log_probabilities(const Call& c, Value x, int64_t axis) {
+  if (!c.frame.importer.options.to_run) return call("log_softmax", {x}, {{"dim", axis}});
+  const Value y = call("log_softmax", {widened(x)}, {{"dim", axis}}), dominates = y > -0.25;
+  return convert(where(dominates, log1p(0 - sum(where(dominates, 0, exp(y)), {axis})), y), x.dtype());
+}
 
 Rules reduction_rules() {
   return {

@@ -146,19 +146,17 @@ class Resize {
     const Value i = arange(c_.builder, s.count, DType::f64);
     const Value size = number_of(c_.builder, length(s.axis), DType::f64),
                 count = number_of(c_.builder, s.count, DType::f64);
-    // ONNX's own tests take the resized length before it is rounded down.
-    const Value exact = s.scale ? size * *s.scale : count;
     const auto shrunk = [&](Value place) { return s.scale ? place / *s.scale : place * size / count; };
     if (transform_ == "asymmetric") return shrunk(i);
     if (transform_ == "tf_half_pixel_for_nn") return shrunk(i + 0.5);
-    if (transform_ == "align_corners") return where(equal(exact, 1), 0, i * (size - 1) / (exact - 1));
+    if (transform_ == "align_corners") return where(equal(count, 1), 0, i * (size - 1) / (count - 1));
     if (transform_ == "tf_crop_and_resize")
-      return where(equal(exact, 1), (size - 1) * ((s.high - s.low) / 2),
-                   i * (s.high - s.low) * (size - 1) / (exact - 1)) +
+      return where(equal(count, 1), (size - 1) * ((s.high - s.low) / 2),
+                   i * (s.high - s.low) * (size - 1) / (count - 1)) +
              (size - 1) * s.low;
     const Value centred = shrunk(i + 0.5) - 0.5;
     if (transform_ == "pytorch_half_pixel") return where(count > 1, centred, 0);
-    return transform_ == "half_pixel" ? centred : centred + size / 2 * (1 - count / exact);
+    return transform_ == "half_pixel" || !s.scale ? centred : centred + (size - count / *s.scale) / 2;
   }
 
   Value nearest(Value place, const Stretch& s) const {

@@ -124,6 +124,8 @@ void require_rank(Value x, int64_t least, int64_t most);
 // f16 and bf16 as f32, so that a rule of several steps rounds once.
 inline Value widened(Value x) { return convert(x, compute_type(x.dtype())); }
 Axes axes_from(int64_t first, int64_t end);
+// The composite, whose error near 0 is absolute. For a model that is about to run, it is relative there too.
+Value log_probabilities(const Call& c, Value x, int64_t axis);
 Value broadcast_product(Value a, Value b);
 // The composite that an exporter has spelled out, of which y is the last step; or else y.
 Value recognised(Evaluator& known, Value y);

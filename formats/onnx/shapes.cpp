@@ -179,6 +179,9 @@ Values split(Call& c) {
 Value padded(Value x, int64_t axis, Dim before, Dim after, const std::string& mode, Value fill) {
   const Dim front = greatest(before * -1, 0), back = greatest(after * -1, 0);
   const Dim size = x.shape()[axis] - front - back, length = x.shape()[axis] + before + after;
+  if (mode == "constant" && arrays::surely_below(size, 0))
+    return broadcast(fill.exists() ? fill : full(x.builder(), {x.dtype(), {}}, 0),
+                     with_size(x.shape(), axis, length));
   x = narrow(x, axis, front, size);
   before = before + front;
   if (length == size) return x;
@@ -226,7 +229,6 @@ Value range(Call& c) {
   const DType dtype = in[0].dtype();
   const DType working = size_of(dtype) == 2 ? c.dtype("stash_type", DType::f32) : dtype;
   c.accept("stash_type");
-  // Only the count is a shape, so the start may be any value that leaves it known.
   const auto whole = [&](size_t i) -> std::optional<Dim> {
     if (!is_float(dtype)) return c.size(i);
     const Known& known = c.frame.scope.known(c[i]);

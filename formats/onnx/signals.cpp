@@ -48,10 +48,11 @@ Value fourier(Call& c) {
     fail("the last axis holds the real and imaginary parts, and cannot be transformed");
   Value x = move_axis(c[0], axis, -2);
   const bool inverse = c.flag("inverse"), half = c.flag("onesided");
-  const Dim own = c[0].shape()[axis], length = c.has(1) ? c.size(1) : inverse && half ? (own - 1) * 2 : own;
+  if (inverse && !half) unsupported("inverse=1 is unsupported without onesided=1");
+  const Dim own = c[0].shape()[axis], length = c.has(1) ? c.size(1) : inverse ? (own - 1) * 2 : own;
   const Dim bins = floor_div(length, 2) + 1;
-  if (!(inverse && half))
-    return convert(move_axis(transformed(x, length, half ? bins : length, inverse), -2, axis), x.dtype());
+  if (!inverse)
+    return convert(move_axis(transformed(x, length, half ? bins : length, false), -2, axis), x.dtype());
   // Each bin but the first and the middle one stands for its mirror image too.
   x = narrow(x, -2, 0, least(own, bins));
   const Value bin = places(x, -2), is_single = equal(bin, 0) | equal(2 * bin, size_value(c.builder, length));

@@ -95,6 +95,9 @@ class Pool {
   }
 
   Value means(bool counts_padding) {
+    // Runtimes differ on whether what ceil_mode adds then counts as padding.
+    if (counts_padding && a_.get<bool>("ceil_mode") && a_.get<Axes>("dilation") != Axes(axes_, 1))
+      unsupported("count_include_pad=1 is unsupported with both ceil_mode=1 and dilations");
     if (is_composite()) return composite("avg", "count_include_pad", counts_padding)[0];
     Value x = widened(x_);
     for (int64_t i = 0; counts_padding && i < axes_; ++i) {
@@ -203,8 +206,9 @@ Values causal_convolution(Call& c) {
       c.has(3) ? concatenated({fitted(c[3], 2, kept), x}, 2) : widen_axis(x, 2, kept, kept + length);
   Values operands{widened(whole), widened(weight)};
   if (c.has(2)) operands.push_back(widened(c[2]));
-  const Value y =
-      applied("conv1d", operands, {{"groups", c.fixed(weight.shape()[0])}, {"dilation", dilation}})[0];
+  const Value y = length == 0 ? x
+                              : applied("conv1d", operands,
+                                        {{"groups", c.fixed(weight.shape()[0])}, {"dilation", dilation}})[0];
   return {convert(c.choice("activation", "none silu swish") == "none" ? y : swish(y), x.dtype()),
           narrow(whole, 2, length, kept)};
 }
