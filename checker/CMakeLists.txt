@@ -3,6 +3,7 @@ find_file(PRIM_DLPACK_HEADER dlpack/dlpack.h REQUIRED)
 include(${PROJECT_SOURCE_DIR}/cmake/embed.cmake)
 
 prim_layer(checker FOLDERS bounds cases judge report rules run trace user EXCEPT judge/screen.cpp USES backends)
+prim_optimise_only(prim_checker "^(cases/|run/|judge/(assessment|examine_|recorder|ruling|tally))")
 add_subdirectory(report)
 target_link_libraries(prim_checker PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 target_compile_options(prim_checker PRIVATE -fopenmp-simd)

@@ -22,11 +22,11 @@ function(prim_precompile target)
   target_precompile_headers(${target} PRIVATE ${headers})
 endfunction()
 
-# prim_optimise_only(TARGET SOURCES...) builds the layer's other sources, which only declare ops, with less optimisation.
-function(prim_optimise_only target)
+# Builds the layer's sources that do not match the pattern with less optimisation: little time is spent in them.
+function(prim_optimise_only target pattern)
   get_target_property(sources ${target} SOURCES)
-  list(REMOVE_ITEM sources ${ARGN})
-  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O1)
+  list(FILTER sources EXCLUDE REGEX "${pattern}")
+  set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS "$<$<CONFIG:Release>:-O1>")
 endfunction()
 
 # prim_layer(NAME [FOLDERS ...] [EXCEPT ...] USES ...) makes the library prim::NAME from the sources in the current

@@ -43,6 +43,8 @@ std::optional<std::string> bias_of(Assessment& assessment, size_t output, std::s
     if (nearest == exact && got[i] == exact) continue;
     if (!problem.excerpt) {
       const Wide reach = assessment.rounding_radius(output, i) + assessment.allowance(output, i);
+      // Such an error was ruled on by itself: a failure, or a jump on a value that rounding left undecided.
+      if (std::abs(got[i] - exact) > 4 * reach) continue;
       along += exact * (got[i] - exact) / (reach * reach);
       weights += exact * exact / (reach * reach);
     }

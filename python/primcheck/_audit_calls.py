@@ -19,7 +19,7 @@ MODULES = {
 OTHER_NAMES = {"neg": "negative", "hardtanh": "hard_tanh", "softsign": "soft_sign"}
 
 # What these give elsewhere is a convention, on which the frameworks differ.
-ASSUMED = {op: ["finite=true"] for op in ("lerp", "sign", "heaviside", "floor_divide")}
+ASSUMED = {op: ["finite=true"] for op in ("lerp", "sign", "heaviside", "floor_divide", "polygamma")}
 ASSUMED |= {"xlogy": ["y.range=0:3e38"], "xlog1py": ["y.range=-1:3e38"]}
 ASSUMED["mvlgamma"] = ["finite=true", "range=0.75:1e30"]
 
