@@ -39,6 +39,16 @@ bool may_add_to_a_product(const Problem& problem) {
          });
 }
 
+// As digamma's at -1. No sign of a zero says which side is meant, so either infinity or a NaN is a
+// convention.
+bool is_pole_of_both_signs(Assessment& at, size_t output, int64_t index) {
+  const double x = at.input(0, index);
+  if (at.problem().inputs.size() != 1 || x == 0 || !std::isfinite(x)) return false;
+  const auto [low, high] = std::minmax({at.neighbours()[1].get(Quantity::value, output, index),
+                                        at.neighbours()[2].get(Quantity::value, output, index)});
+  return low < -0x1p20 && high > 0x1p20;
+}
+
 }  // namespace
 
 // For an elementwise problem, the inputs at that element. Other problems mix elements, so none is singled
@@ -263,6 +273,10 @@ Ruling Assessment::rule(size_t output, int64_t index, double got, bool under_con
   // Doubles overflow where MPFR does not.
   ruling.doubtful = bits_ == double_bits && !std::isfinite(ruling.exact) &&
                     !any_input(index, problem_.order, [](double x) { return !std::isfinite(x); });
+  const bool both_not_finite = !std::isfinite(got) && !std::isfinite(ruling.exact);
+  if (both_not_finite && elementwise && got != ruling.exact &&
+      std::isnan(got) + std::isnan(ruling.exact) < 2 && is_pole_of_both_signs(*this, output, index))
+    return ruling;
   if (excuses_nan(output, index, got, ruling)) return ruling;
   if (overflowed_ && std::isinf(ruling.exact) && got != ruling.exact && elementwise) {
     ruling.judged = false;
