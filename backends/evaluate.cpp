@@ -19,6 +19,7 @@ std::vector<double> evaluate(const Catalogue& catalogue, const Op& op, const Eva
   const Extents sizes{std::ssize(points)};
   const TensorType type{how.dtype, Shape::of(sizes)};
   const Graph graph = derivative_of(catalogue, op, {&type, 1}, how.attributes, how.order);
+  if (graph.outputs.empty()) fail("{} has no gradient", op.name);
   std::vector<Tensor> inputs(graph.inputs.size(),
                              Tensor::of(how.dtype, sizes, std::vector(points.size(), 1.0)));
   inputs[0] = Tensor::of(how.dtype, sizes, points);
@@ -30,7 +31,7 @@ std::vector<double> evaluate(const Catalogue& catalogue, const Op& op, const Eva
     reference.run(inputs);
     return reference.rounded_output(0);
   }
-  const Tensor output = Tensor::empty(how.dtype, sizes);
+  const Tensor output = Tensor::empty(graph.types[graph.outputs[0]].dtype, sizes);
   prepare(catalogue, graph, *backend_for(*how.via, Device::cpu))->run(inputs, {&output, 1});
   return output.values();
 }

@@ -1,24 +1,59 @@
 #include "prim/ir/simplify.h"
 
 #include <algorithm>
-#include <unordered_set>
+#include <bit>
 
 namespace prim {
 namespace {
 
-struct SameWork {
-  size_t operator()(const Node* node) const {
-    size_t hash = std::hash<const Op*>()(node->op);
-    for (const ValueId operand : node->operands) hash = hash * 1000003 + operand;
-    for (const auto& [name, value] : node->attributes) {
-      if (const auto* real = std::get_if<Real>(&value)) hash ^= std::hash<double>()(real->numerator());
+// The nodes that have been kept, found by their work. It is one flat table, since a graph of millions of
+// nodes would spend its time following a chained one's pointers.
+class KeptNodes {
+ public:
+  KeptNodes(const std::vector<Node>& nodes, size_t most) : nodes_(nodes), slots_(std::bit_ceil(2 * most)) {}
+
+  // An earlier node that does the same as the last one. If there is none, the last one is kept.
+  const Node* twin_of_last() {
+    const Node& node = nodes_.back();
+    const uint32_t hash = hash_of(node);
+    for (size_t place = hash;; ++place) {
+      Slot& slot = slots_[place & (slots_.size() - 1)];
+      if (slot.number == 0) {
+        slot = {hash, static_cast<uint32_t>(nodes_.size())};
+        return nullptr;
+      }
+      const Node& other = nodes_[slot.number - 1];
+      if (slot.hash == hash && other.op == node.op && other.operands == node.operands &&
+          other.attributes == node.attributes && other.regions == node.regions)
+        return &other;
     }
-    return hash;
   }
-  bool operator()(const Node* a, const Node* b) const {
-    return a->op == b->op && a->operands == b->operands && a->attributes == b->attributes &&
-           a->regions == b->regions;
+
+ private:
+  struct Slot {
+    uint32_t hash;
+    uint32_t number;  // of the node, counting from 1
+  };
+
+  static uint32_t hash_of(const Node& node) {
+    uint64_t hash = 0;
+    const auto mix = [&](uint64_t part) { hash = (std::rotl(hash, 29) ^ part) * 0x9e3779b97f4a7c15; };
+    mix(std::hash<const Op*>()(node.op));
+    std::ranges::for_each(node.operands, mix);
+    for (const auto& region : node.regions) mix(std::hash<const Graph*>()(region.get()));
+    for (const auto& [name, value] : node.attributes) {
+      if (const auto* real = std::get_if<Real>(&value)) mix(std::bit_cast<uint64_t>(real->numerator()));
+      if (const auto* number = std::get_if<double>(&value)) mix(std::bit_cast<uint64_t>(*number));
+      if (const auto* integer = std::get_if<int64_t>(&value)) mix(*integer);
+      if (const auto* shape = std::get_if<Shape>(&value)) {
+        for (const Dim& dim : shape->dims()) mix(dim.as_constant().value_or(-1));
+      }
+    }
+    return hash >> 32;
   }
+
+  const std::vector<Node>& nodes_;
+  std::vector<Slot> slots_;
 };
 
 std::vector<const Node*> needed_nodes(const Graph& graph) {
@@ -47,17 +82,17 @@ Graph simplify(const Graph& graph) {
   for (const ValueId input : graph.inputs) result.inputs.push_back(define(input));
 
   const std::vector<const Node*> nodes = needed_nodes(graph);
-  result.nodes.reserve(nodes.size());  // `seen` points into it
-  std::unordered_set<const Node*, SameWork, SameWork> seen;
+  result.nodes.reserve(nodes.size());
+  KeptNodes kept(result.nodes, nodes.size());
   for (const Node* old : nodes) {
     Node& node = result.nodes.emplace_back(*old);
     node.consumed.clear();
     for (ValueId& operand : node.operands) operand = renamed[operand];
     for (auto& region : node.regions) region = std::make_shared<const Graph>(simplify(*region));
-    if (const auto [twin, fresh] = seen.insert(&node); fresh) {
+    if (const Node* twin = kept.twin_of_last(); twin == nullptr) {
       for (ValueId& id : node.results) id = define(id);
     } else {
-      for (size_t i = 0; i < node.results.size(); ++i) renamed[node.results[i]] = (*twin)->results[i];
+      for (size_t i = 0; i < node.results.size(); ++i) renamed[node.results[i]] = twin->results[i];
       result.nodes.pop_back();
     }
   }

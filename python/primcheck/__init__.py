@@ -3,8 +3,10 @@
 from . import backends, ops
 from ._check import assert_correct, bench, check
 from ._compile import Compiled, compile
+from ._control_flow import cond, while_loop
 from ._core import Error
 from ._core import version as __version__
+from ._model import Model, load
 from ._report import BenchReport, Finding, Report, Result, Sample, Timing
 from ._symbolic import Symbol, vjp
 
@@ -13,6 +15,7 @@ __all__ = [
     "Compiled",
     "Error",
     "Finding",
+    "Model",
     "Report",
     "Result",
     "Sample",
@@ -24,6 +27,9 @@ __all__ = [
     "bench",
     "check",
     "compile",
+    "cond",
+    "load",
     "ops",
     "vjp",
+    "while_loop",
 ]

@@ -54,6 +54,12 @@ def test_eval_rounds_to_the_dtype_and_prints_what_reads_back(prim, via):
     assert float(prim("eval", "log1p", "--dtype", "f64", "--via", via, "1e-20").stdout) == math.log1p(1e-20)
 
 
+@pytest.mark.parametrize("via", ["fused", "decomposed", "exact"])
+def test_eval_prints_a_mask_as_numbers(prim, via):
+    assert prim("eval", "isnan", "--via", via, "--", "nan", "1").stdout.split() == ["1", "0"]
+    assert "isnan has no gradient" in prim("eval", "isnan", "--via", via, "--grad", 1, "1", status=2).stderr
+
+
 def test_ops_lists_names_aliases_and_kernels(prim):
     ops = {op["name"]: op for op in json.loads(prim("ops", "--json").stdout)}
     assert ops["swish"]["aliases"] == ["silu"]
