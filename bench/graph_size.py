@@ -51,7 +51,7 @@ def in_memory(count: int, work: Callable[[pc.Model], object]) -> str:
 
 def command(*arguments: str) -> None:
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    os.execv(PRIM, [PRIM, *arguments])
+    os.execv(PRIM, [str(PRIM), *arguments])
 
 
 def report(count: int, folder: str) -> None:

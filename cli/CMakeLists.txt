@@ -6,9 +6,9 @@ prim_compile_options(prim)
 target_link_libraries(prim PRIVATE prim::bench prim::programs CLI11::CLI11)
 target_compile_definitions(prim PRIVATE PRIM_VERSION="${PROJECT_VERSION}")
 set_target_properties(prim PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-# Optimising the parser would double its build time, and save nothing.
-set_source_files_properties(main.cpp PROPERTIES COMPILE_OPTIONS -O0)
-set_source_files_properties(models.cpp PROPERTIES COMPILE_OPTIONS -Og)
+# Optimising these further would double their build time, and save nothing. At -O0 their copies of the standard
+# library's templates would take the place of optimised ones in the link.
+set_source_files_properties(main.cpp models.cpp PROPERTIES COMPILE_OPTIONS -Og)
 install(TARGETS prim COMPONENT command RUNTIME_DEPENDENCY_SET needed)
 
 if(PRIM_BUNDLE)

@@ -12,7 +12,9 @@ namespace prim::cli {
 // The files that a report goes to, and the terminal.
 class Outputs {
  public:
-  explicit Outputs(const Arguments& arguments) : sources_{arguments.kernel, arguments.rule} {}
+  explicit Outputs(const Arguments& arguments) : sources_(arguments.ops) {
+    sources_.insert(sources_.end(), {arguments.kernel, arguments.rule});
+  }
 
   // An empty path is no file, and - is standard output. Refuses a path that cannot be written.
   void add(const std::string& path, std::function<std::string()> text);

@@ -137,20 +137,23 @@ FileBytes read_bytes(const fs::path& file, size_t most_bytes) {
   return {{start, length}, memory};
 }
 
+// The model may itself be a link, as it is in a download cache, with its data beside the link or beside its
+// target.
 fs::path file_beside(const fs::path& model, std::string_view name) {
-  if (!name.empty() && name.find_first_of({"/\\\0", 3}) == std::string::npos && name != "..") {
-    const fs::path file = followed(model).parent_path() / name;
-    const fs::path named = model.parent_path() / name;
-    std::error_code error;
-    // The model may itself be a link, as it is in a download cache, with its data's link beside it.
-    const fs::path found = fs::exists(file, error) ? file : named;
-    const auto folder_of = [&](const fs::path& path) {
-      return fs::weakly_canonical(fs::absolute(path), error).parent_path();
-    };
-    if (folder_of(found) == folder_of(model) || folder_of(found) == folder_of(model.parent_path() / "-"))
-      return found;
-  }
-  fail("the file {} that it names does not lie in its folder", prim::quoted(name));
+  const fs::path relative(name);
+  const bool plain = !name.empty() && name.find_first_of({"\\\0", 2}) == std::string::npos &&
+                     relative.is_relative() && std::ranges::count(relative, fs::path("..")) == 0;
+  std::error_code error;
+  const fs::path folders[] = {followed(model).parent_path(), model.parent_path()};
+  fs::path file = folders[fs::exists(folders[0] / relative, error) ? 0 : 1] / relative;
+  const auto real = [&](const fs::path& path) { return fs::weakly_canonical(fs::absolute(path), error); };
+  const auto holds_it = [&](const fs::path& folder) {
+    const fs::path way = real(file).lexically_relative(real(folder / "-").parent_path());
+    return !way.empty() && *way.begin() != "..";
+  };
+  if (!plain || std::ranges::none_of(folders, holds_it))
+    fail("the file {} that it names does not lie in its folder", prim::quoted(name));
+  return file;
 }
 
 size_t size_of(const FileContent& file) {

@@ -130,6 +130,19 @@ def test_the_stored_version_1_program_still_runs_and_differentiates():
     np.testing.assert_array_equal(model.grad().run(given), traced().grad().run(given))
 
 
+def test_the_examples_in_the_docs_run(tmp_path, monkeypatch):
+    def block(page, language):
+        text = (Path(__file__).parents[2] / "docs" / page).read_text()
+        return text.partition(f"```{language}\n")[2].partition("```")[0]
+
+    monkeypatch.chdir(tmp_path)
+    exec(block("programs.md", "python"), names := {})
+    assert names["dw"].shape == (3, 3)
+    shutil.copy(STORED / "model.safetensors", tmp_path)
+    (tmp_path / "model.json").write_text(block("program-format.md", "json"))
+    np.testing.assert_allclose(pc.load("model.json").run(x=X)[0], (X @ W).ravel())
+
+
 def test_clip_extra_drops_what_leaves_the_maths_alone(tmp_path):
     traced().save(tmp_path / "clipped.json")
     traced().save(tmp_path / "whole.json", clip_extra=False)
@@ -289,6 +302,7 @@ def test_a_bad_input_is_refused_before_anything_is_written(prim, tmp_path, data,
         ("grad m.json -o g.json --wrt z", "'z'"),
         ("decompose m.json -o out.txt", "must end in .json"),
         ("decompose m.json -o o.json --keep gleu", "did you mean"),
+        ("check m.json --json m.json", "would overwrite"),
         ("check m.json --kernel k.c", "check MODEL takes"),
     ],
 )
