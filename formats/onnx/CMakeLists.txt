@@ -17,9 +17,15 @@ if(NOT (wanted AND PRIM_ONNX_HEADERS AND PRIM_ONNX_LIBRARY AND PRIM_PROTOBUF_LIB
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-target_sources(prim_formats PRIVATE ${sources})
-target_include_directories(prim_formats SYSTEM PRIVATE ${PRIM_ONNX_HEADERS})
-target_link_libraries(prim_formats PRIVATE ${PRIM_ONNX_LIBRARY} ${PRIM_PROTOBUF_LIBRARY})
+# A target of its own, for the sake of its precompiled header. Its objects are part of prim::formats.
+add_library(prim_onnx OBJECT ${sources})
+prim_compile_options(prim_onnx)
+prim_precompile(prim_onnx filesystem set prim/formats/onnx/rules.h)
+target_link_libraries(prim_onnx PRIVATE prim::vjp)
+target_include_directories(prim_onnx PRIVATE ${PROJECT_BINARY_DIR}/include/formats)
+target_include_directories(prim_onnx SYSTEM PRIVATE ${PRIM_ONNX_HEADERS})
+target_compile_definitions(prim_onnx PRIVATE ONNX_NAMESPACE=onnx ONNX_ML=1)
 # The time goes to protobuf and to type inference, so these files' build time matters more than their speed.
-set_source_files_properties(${sources} TARGET_DIRECTORY prim_formats PROPERTIES
-  COMPILE_OPTIONS -O0 COMPILE_DEFINITIONS "ONNX_NAMESPACE=onnx;ONNX_ML=1")
+target_compile_options(prim_onnx PRIVATE -Og)
+target_sources(prim_formats PRIVATE $<TARGET_OBJECTS:prim_onnx>)
+target_link_libraries(prim_formats PRIVATE ${PRIM_ONNX_LIBRARY} ${PRIM_PROTOBUF_LIBRARY})

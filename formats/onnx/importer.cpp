@@ -104,7 +104,9 @@ bool is_complete(const Declared* declared) {
 // The program that a file of primcheck's own was written from, with the file's initializers.
 Model remembered(const File& file, const LoadOptions& options) {
   Tensors parameters;
-  for (const Constant& constant : file.graph.constants) parameters[constant.name] = constant.tensor;
+  for (const Constant& constant : file.graph.constants) {
+    if (find_dtype(constant.element)) parameters[constant.name] = constant.tensor;
+  }
   Model model = program_from_text(file.program, parameters);
   if (model.functions.size() != 1) fail("the program in its metadata must have one function");
   return with_shapes(std::move(model), options.shapes);

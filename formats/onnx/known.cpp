@@ -14,7 +14,17 @@ using Elements = std::vector<Element>;
 
 constexpr int64_t most_elements = 4096;
 
-Element integer(const Dim& whole) { return {whole, static_cast<double>(whole.as_constant().value_or(0))}; }
+struct Blocked : std::exception {
+  explicit Blocked(Known::Obstacle obstacle) : obstacle(obstacle) {}
+  Known::Obstacle obstacle;
+};
+
+[[noreturn]] void give_up(Known::Obstacle obstacle) { throw Blocked(obstacle); }
+
+Element integer(const Dim& whole) {
+  if (is_unwieldy(whole)) give_up(Known::symbol);
+  return {whole, static_cast<double>(whole.as_constant().value_or(0))};
+}
 
 Element element(DType dtype, double number) {
   if (is_float(dtype)) return {std::nullopt, round_to(dtype, number)};
@@ -22,8 +32,6 @@ Element element(DType dtype, double number) {
   if (!(std::abs(number) < 0x1p63)) return integer(number > 0 ? INT64_MAX : INT64_MIN);
   return integer(static_cast<int64_t>(number));
 }
-
-[[noreturn]] void give_up(Known::Obstacle obstacle) { throw obstacle; }
 
 Dim whole_of(const Element& x) {
   if (x.whole) return *x.whole;
@@ -276,8 +284,8 @@ std::optional<ValueId> Evaluator::advance(ValueId id) {
   }
   try {
     return settle({Step(builder_.graph(), node, std::move(operands)).run(), given});
-  } catch (const Known::Obstacle obstacle) {
-    return settle({.obstacle = obstacle});
+  } catch (const Blocked& blocked) {
+    return settle({.obstacle = blocked.obstacle});
   } catch (const Error&) {  // an overflow or a bad index: running the node will say what comes of it
     return settle({.obstacle = Known::data});
   }

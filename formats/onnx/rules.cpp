@@ -56,6 +56,11 @@ Wires Call::run(const Rule& rule) && {
   Wires results;
   try {
     results = rule(*this);
+    for (const Wire& result : results) {
+      const Shape shape = result.value.exists() ? result.value.shape() : Shape();
+      if (std::ranges::any_of(shape.dims(), is_unwieldy))
+        fail("the expression for its result's shape has grown too long");
+    }
   } catch (const Unsupported&) {
     throw;
   } catch (const Excessive&) {

@@ -31,6 +31,10 @@ Bounds bounds_of(const Dim& dim) {
   return bounds_of(number ? DimTree{.value = *number} : tree_of(dim));
 }
 
+bool is_unwieldy(const Dim& dim) {
+  return !dim.as_constant() && !dim.as_symbol() && to_string(dim).size() > 1000;
+}
+
 Dim least(const Dim& a, const Dim& b) {
   if (a.as_constant() && b.as_constant()) return std::min(*a.as_constant(), *b.as_constant());
   const Bounds gap = bounds_of(b - a);

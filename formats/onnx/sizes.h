@@ -12,6 +12,9 @@ struct Bounds {
 };
 Bounds bounds_of(const Dim& dim);
 
+// Whether the expression has grown too long to go on with. Each of a chain of slices can double its length.
+bool is_unwieldy(const Dim& dim);
+
 // min and max, worked out where the bounds decide them.
 Dim least(const Dim& a, const Dim& b);
 inline Dim greatest(const Dim& a, const Dim& b) { return a + b - least(a, b); }

@@ -35,7 +35,7 @@ def decomposed(file, *options):
 
 
 def assert_all_agree(file, feeds):
-    """One decomposition serves every feed: in ONNX Runtime, and in `prim` from its program and from its nodes."""
+    """One decomposition serves every feed: in ONNX Runtime, and in `prim` from its program or its nodes."""
     lowered = decomposed(file)
     for inputs in feeds:
         expected = runtime(file, inputs)
@@ -50,8 +50,8 @@ DYNAMIC = {
     "slices": """a = Slice(x, one, far, one) b = Slice(x, zero, minus, one) c = Sub(a, b)
         d = Slice(c, minus, near, one, minus) y = Slice(d, zero, far, one, two)""",
     "last_of_a_table": """s = Shape<start=1>(x) from = Neg(s) t = Slice(table, from, far) y = Mul(x, t)""",
-    "expand": """s = Shape(x) is_open = Equal(s, minus) to = Where(is_open, one, s) m = ReduceMax(x, one)
-        y = Expand(m, to)""",
+    "expand": """s = Shape(x) is_open = Equal(s, minus) to = Where(is_open, one, s)
+        m = ReduceMax(x, one) y = Expand(m, to)""",
     "range": """s = Shape<start=1>(x) n = Squeeze(s) o = Squeeze(zero) t = Squeeze(two) r = Range(o, n, t)
         y = Gather<axis=1>(x, r)""",
     "pad_and_tile": """s = Shape(x) pads = Concat<axis=0>(zero, one, s) p = Pad<mode="edge">(x, pads)
@@ -83,6 +83,18 @@ def test_dimensions_keep_their_names_and_those_that_meet_are_checked(saved, tmp_
         run(lowered, {"a": normal(3), "b": normal(4)}, tmp_path)
 
 
+def test_a_convolutional_network_takes_images_of_any_size(saved):
+    layers = " ".join(
+        f"""c{k} = Conv<auto_pad="SAME_UPPER", strides=[2, 2]>(x{k}, w)
+        p{k} = MaxPool<kernel_shape=[3, 3], pads=[1, 1, 1, 1], strides=[2, 2]>(x{k}) x{k + 1} = Add(c{k}, p{k})"""
+        for k in range(5)
+    )
+    model = parsed(f"""g (float[1, 2, h, w] x0) => (float[1, 2, ?, ?] y) <float[4] twice = {{1, 1, 2, 2}}> {{
+        {layers} y = Resize<mode="linear">(x5, "", twice) }}""")
+    model.graph.initializer.append(numpy_helper.from_array(normal(2, 2, 3, 3) / 4, "w"))
+    assert_all_agree(saved(model), [{"x0": normal(1, 2, 64, 37)}, {"x0": normal(1, 2, 45, 100)}])
+
+
 def test_a_shape_that_cannot_stay_symbolic_is_asked_for(saved):
     file = saved("g (float[n, 1, 3] x) => (float[?, ?] y) { y = Squeeze(x) }")
     with pytest.raises(RefusedError, match=r"Squeeze.*pass --shape x=2x1x3"):
@@ -97,7 +109,8 @@ def test_run_specialises_on_an_input_that_carries_a_shape(saved, tmp_path):
         decomposed(file)
 
 
-BRANCH_IN_A_LOOP = """g (float[n, 2] x, int64 steps) => (float[n, 2] y) <float[2] w = {0.5, -0.7}, float limit = {9}> {
+BRANCH_IN_A_LOOP = """g (float[n, 2] x, int64 steps) => (float[n, 2] y)
+    <float[2] w = {0.5, -0.7}, float limit = {9}> {
     y = Loop (steps, "", x) <body = b (int64 i, bool c, float[n, 2] h) => (bool more, float[n, 2] next) {
         total = ReduceSum<keepdims=0>(h)
         zero = Constant<value_float=0.0>()
@@ -136,11 +149,14 @@ def test_a_branch_in_a_loop_stays_one_and_has_its_gradient(saved, tmp_path):
 
 def test_scans_and_loops_collect_a_dynamic_number_of_slices(saved):
     file = saved("""g (float[2, t] x, float[2] s) => (float[2] last, float[2, t] y, float[t, 2] z) {
-        last, y = Scan <num_scan_inputs=1, scan_input_axes=[1], scan_input_directions=[1], scan_output_axes=[1],
-            body = b (float[2] h, float[2] v) => (float[2] next, float[2] shown) { next = Add(h, v) shown = Sin(next) }> (s, x)
+        last, y = Scan <num_scan_inputs=1, scan_input_axes=[1], scan_input_directions=[1],
+            scan_output_axes=[1],
+            body = b (float[2] h, float[2] v) => (float[2] next, float[2] shown) {
+                next = Add(h, v) shown = Sin(next) }> (s, x)
         length = Shape<start=1>(x)
         count = Squeeze(length)
-        end, z = Loop (count, "", s) <body = c (int64 i, bool on, float[2] k) => (bool more, float[2] twice, float[2] old) {
+        end, z = Loop (count, "", s) <body = c (int64 i, bool on, float[2] k)
+            => (bool more, float[2] twice, float[2] old) {
             more = Identity(on) twice = Add(k, k) old = Gather<axis=1>(x, i) }>
     }""")
     assert_all_agree(file, [{"x": normal(2, t), "s": normal(2)} for t in (1, 5)])
@@ -203,7 +219,8 @@ UNKNOWN = """g (float[n, 4] x) => (float[n, 4] y) <float[4] w = {1, 2, 3, 4}> {
 def test_an_unknown_op_goes_back_out_untouched(saved, tmp_path, through):
     file = original = saved(UNKNOWN)
     if through:
-        assert "left as it is: my.Blend" in prim("decompose", file, "-o", file := tmp_path / through)
+        file = tmp_path / through
+        assert "left as it is: my.Blend" in prim("decompose", original, "-o", file)
     lowered = decomposed(file, "--keep", "sigmoid")
     assert "Sigmoid" in op_types(lowered) and "Tanh" not in op_types(lowered)
     (before,), (after,) = (
@@ -232,8 +249,10 @@ def test_the_nodes_around_an_op_of_data_dependent_shape_still_run(saved, opset, 
 def test_an_op_that_is_kept_still_reads_the_values_around_its_subgraph(saved):
     file = saved("""g (float[2] x) => (float[?, 2] y) <float limit = {20}, bool yes = {1}> {
         step = Softplus(x)
-        last, y = Loop ("", yes, x) <body = b (int64 i, bool on, float[2] h) => (bool more, float[2] next, float[2] old) {
-            next = Add(h, step) total = ReduceSum<keepdims=0>(next) more = Less(total, limit) old = Identity(h) }>
+        last, y = Loop ("", yes, x) <body = b (int64 i, bool on, float[2] h)
+            => (bool more, float[2] next, float[2] old) {
+            next = Add(h, step) total = ReduceSum<keepdims=0>(next)
+            more = Less(total, limit) old = Identity(h) }>
     }""")
     assert_close(runtime(decomposed(file), {"x": normal(2)}), runtime(file, {"x": normal(2)}))
 
@@ -305,7 +324,8 @@ def doubling(levels):
     functions = "".join(
         f"{header} F{k} (x) => (y) {{ h = my.F{k + 1}(x) y = my.F{k + 1}(h) }}" for k in range(levels)
     )
-    return f"g (float x) => (float y) {{ y = my.F0(x) }} {functions} {header} F{levels} (x) => (y) {{ y = Neg(x) }}"
+    last = f"{header} F{levels} (x) => (y) {{ y = Neg(x) }}"
+    return f"g (float x) => (float y) {{ y = my.F0(x) }} {functions} {last}"
 
 
 def with_short_weight():
@@ -341,6 +361,9 @@ BAD = {
     "my.F' calls itself": body("y = my.F(x)")
     + '<domain: "my", opset_import: ["my" : 1]> F (x) => (y) { y = my.F(x) }',
     "too many": doubling(40),
+    "grown too long.*--shape x0=2": "g (float[n] x0) => (float[?] x60) <int64[1] a = {1}, int64[1] b = {-1}> {"
+    + " ".join(f"x{k + 1} = Slice(x{k}, a, b)" for k in range(60))
+    + "}",
 }
 
 

@@ -8,11 +8,10 @@ import torch
 from onnx_support import assert_close, op_types, prim, run, runtime
 
 # What the primitives are written as, with the nodes that compute dynamic sizes.
-PRIMITIVE = set(
-    "Abs Add And Cast Concat Constant Div Equal Erf Exp Expand Floor Gather GatherElements Greater Identity IsNaN Less "
-    "LessOrEqual Log MatMul Max Min Mod Mul Neg Not Or Pad Range Reciprocal ReduceMax ReduceSum Reshape "
-    "ScatterElements Shape Slice Sqrt Sub Transpose Where".split()
-)
+PRIMITIVE_NAMES = """Abs Add And Cast Concat Constant Div Equal Erf Exp Expand Floor Gather GatherElements
+    Greater Identity IsNaN Less LessOrEqual Log MatMul Max Min Mod Mul Neg Not Or Pad Range Reciprocal
+    ReduceMax ReduceSum Reshape ScatterElements Shape Slice Sqrt Sub Transpose Where"""
+PRIMITIVE = set(PRIMITIVE_NAMES.split())
 
 
 @pytest.fixture(scope="module")
