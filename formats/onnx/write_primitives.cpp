@@ -178,8 +178,9 @@ class PrimitiveWriter {
     const Dim count = type_.shape[axis()];
     if (with_size(held, axis(), 1).count() != 1)
       return {w_.node("GatherElements", {w_.whole(in_[0]), w_.whole(in_[1])}, {{"axis", axis()}}), type_};
-    const Term line{
-        w_.reshape(in_[1].name, in_[1].held, {held[axis()]}), {DType::i64, {count}}, {held[axis()]}};
+    const Shape own{held[axis()]};
+    const TensorType vector{DType::i64, Shape{count}};
+    const Term line{w_.reshape(in_[1].name, in_[1].held, own), vector, own};
     return {w_.node("Gather", {w_.whole(in_[0]), w_.whole(line)}, {{"axis", axis()}}), type_};
   }
 

@@ -86,7 +86,8 @@ def test_dimensions_keep_their_names_and_those_that_meet_are_checked(saved, tmp_
 def test_a_convolutional_network_takes_images_of_any_size(saved):
     layers = " ".join(
         f"""c{k} = Conv<auto_pad="SAME_UPPER", strides=[2, 2]>(x{k}, w)
-        p{k} = MaxPool<kernel_shape=[3, 3], pads=[1, 1, 1, 1], strides=[2, 2]>(x{k}) x{k + 1} = Add(c{k}, p{k})"""
+        p{k} = MaxPool<kernel_shape=[3, 3], pads=[1, 1, 1, 1], strides=[2, 2]>(x{k})
+        x{k + 1} = Add(c{k}, p{k})"""
         for k in range(5)
     )
     model = parsed(f"""g (float[1, 2, h, w] x0) => (float[1, 2, ?, ?] y) <float[4] twice = {{1, 1, 2, 2}}> {{
@@ -361,7 +362,7 @@ BAD = {
     "my.F' calls itself": body("y = my.F(x)")
     + '<domain: "my", opset_import: ["my" : 1]> F (x) => (y) { y = my.F(x) }',
     "too many": doubling(40),
-    "grown too long.*--shape x0=2": "g (float[n] x0) => (float[?] x60) <int64[1] a = {1}, int64[1] b = {-1}> {"
+    "too long.*--shape x0=2": "g (float[n] x0) => (float[?] x60) <int64[1] a = {1}, int64[1] b = {-1}> {"
     + " ".join(f"x{k + 1} = Slice(x{k}, a, b)" for k in range(60))
     + "}",
 }
