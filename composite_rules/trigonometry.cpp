@@ -95,8 +95,8 @@ void declare_hyperbolic(Catalogue& ops) {
   ops.add({.name = "asinh", .aliases = {"arcsinh"}, .summary = "the inverse of sinh", .rule = [](Value x) {
              const Value a = abs(x);
              // sqrt(1 + a^2) - 1 is a^2 / (1 + sqrt(1 + a^2)). Above 1, a is divided out of that.
-const Value top = min(a, 1), unit = 1 / max(a, 1);
-return copysign(log1p_of_sum(a, a * (top / (unit + sqrt(square(unit) + square(top))))), x);
+             const Value top = min(a, 1), unit = 1 / max(a, 1);
+             return copysign(log1p_of_sum(a, a * (top / (unit + sqrt(square(unit) + square(top))))), x);
            }});
 
   ops.add({.name = "acosh",
@@ -104,9 +104,7 @@ return copysign(log1p_of_sum(a, a * (top / (unit + sqrt(square(unit) + square(to
            .summary = "the inverse of cosh, from 0 up",
            .notes = "NaN below 1. The slope at 1 is infinite.",
            .inputs = {{.name = "x", .domain = {1}}},
-           .rule = [](Value x) {
-             return log1p_of_sum(x - 1, sqrt(x - 1) * sqrt(x + 1));
-           }});
+           .rule = [](Value x) { return log1p_of_sum(x - 1, sqrt(x - 1) * sqrt(x + 1)); }});
 
   ops.add({.name = "atanh",
            .aliases = {"arctanh"},
