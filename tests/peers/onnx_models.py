@@ -33,9 +33,7 @@ class Subject:
 def minilm(folder: Path) -> Subject:
     from huggingface_hub import hf_hub_download
 
-    file = hf_hub_download(
-        "Xenova/all-MiniLM-L6-v2", "onnx/model.onnx", revision="751bff37182d3f1213fa05d7196b954e230abad9"
-    )
+    file = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
     ids = np.random.default_rng(0).integers(1000, 30000, (2, 64))
     mask = np.ones_like(ids)
     mask[1, 40:] = 0
@@ -190,7 +188,10 @@ def main() -> None:
             subject = make(Path(name))
             ours = prim_times(arguments.prim, subject, Path(name), arguments.threads, arguments.repeat)
             theirs = runtime_times(subject, arguments.threads, arguments.repeat)
-            print(f"| {title} |", *(f"{a:.1f} | {b:.1f} | {a / b:.2f} |" for a, b in zip(ours, theirs, strict=True)))
+            print(
+                f"| {title} |",
+                *(f"{a:.1f} | {b:.1f} | {a / b:.2f} |" for a, b in zip(ours, theirs, strict=True)),
+            )
 
 
 if __name__ == "__main__":
