@@ -1,8 +1,10 @@
 // From protobuf's messages to file.h's structs.
 #include <google/protobuf/io/coded_stream.h>
+#include <google/protobuf/io/zero_copy_stream_impl.h>
 #include <google/protobuf/unknown_field_set.h>
 
 #include <cstring>
+#include <fstream>
 #include <set>
 
 #include "prim/formats/files.h"
@@ -101,13 +103,30 @@ Tensor from_field(const Field& field, DType dtype, const Extents& sizes) {
   return tensor;
 }
 
+bool parse_stream(CodedInputStream& stream, pb::ModelProto& model) {
+  // A graph lies in an attribute, which lies in a node.
+  stream.SetRecursionLimit(3 * static_cast<int>(limits::region_depth) + 16);
+  return model.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage();
+}
+
+// A block at a time, so that the weights are in memory only once.
+bool parse_file(const std::filesystem::path& path, pb::ModelProto& model) {
+  std::error_code irregular;
+  const uintmax_t size = std::filesystem::file_size(path, irregular);
+  if (irregular || size == 0 || size >= limits::program_bytes) return false;
+  std::ifstream file(path, std::ios::binary);
+  google::protobuf::io::IstreamInputStream blocks(&file, 1 << 17);
+  CodedInputStream stream(&blocks);
+  return file.is_open() && parse_stream(stream, model) && !file.bad();
+}
+
 class Reader {
  public:
   explicit Reader(const std::filesystem::path& path) : path_(path) {}
 
-  File read(std::string_view bytes) && {
+  File read() && {
     pb::ModelProto& model = messages_->model;
-    if (!parse(bytes, model)) refuse_unparsed(bytes);
+    if (!parse_file(path_, model)) refuse_unparsed(read_bytes(path_, limits::program_bytes - 1).bytes);
     if (!model.has_graph()) fail("it holds no graph: it is truncated, or is no ONNX model");
     refuse_unknown_fields(model, {model_devices});
     if (model.training_info_size() > 0) fail("training_info is unsupported");
@@ -130,6 +149,7 @@ class Reader {
   };
 
   [[noreturn]] static void refuse_unparsed(std::string_view bytes) {
+    if (bytes.empty()) fail("the file is empty");
     CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()), static_cast<int>(bytes.size()));
     if (stream.ReadTag() != 8) fail("it is no ONNX model");  // each starts with its ir_version
     for (uint32_t tag = 8; tag != 0; tag = stream.ReadTag()) {
@@ -297,16 +317,10 @@ class Reader {
 
 bool parse(std::string_view bytes, pb::ModelProto& model) {
   CodedInputStream stream(reinterpret_cast<const uint8_t*>(bytes.data()), static_cast<int>(bytes.size()));
-  // A graph lies in an attribute, which lies in a node.
-  stream.SetRecursionLimit(3 * static_cast<int>(limits::region_depth) + 16);
-  return model.ParseFromCodedStream(&stream) && stream.ConsumedEntireMessage();
+  return parse_stream(stream, model);
 }
 
-File read_file(const std::filesystem::path& path) {
-  const FileBytes file = read_bytes(path, limits::program_bytes - 1);
-  if (file.bytes.empty()) fail("the file is empty");
-  return Reader(path).read(file.bytes);
-}
+File read_file(const std::filesystem::path& path) { return Reader(path).read(); }
 
 Packing unpack(const std::string& packed) {
   pb::ModelProto model;

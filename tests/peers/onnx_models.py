@@ -177,21 +177,23 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--prim", type=Path, default=Path("build/bin/prim"))
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))
-    parser.add_argument("--repeat", type=int, default=30)
+    parser.add_argument("--repeat", type=int, default=15)
     arguments = parser.parse_args()
-    print(
-        "| Model | Load and first run, ms | ONNX Runtime | Ratio | Each further run, ms | ONNX Runtime | Ratio |"
-    )
+    print("| Model | Load and first run, ms | ONNX Runtime | Ratio | Later runs, ms | ONNX Runtime | Ratio |")
     print("| --- |" + " --- |" * 6)
     with tempfile.TemporaryDirectory() as name:
         for title, make in MODELS.items():
-            subject = make(Path(name))
-            ours = prim_times(arguments.prim, subject, Path(name), arguments.threads, arguments.repeat)
-            theirs = runtime_times(subject, arguments.threads, arguments.repeat)
-            print(
-                f"| {title} |",
-                *(f"{a:.1f} | {b:.1f} | {a / b:.2f} |" for a, b in zip(ours, theirs, strict=True)),
-            )
+            subject, settings = make(Path(name)), (arguments.threads, arguments.repeat)
+            # They take turns, and each keeps its best: a process's first touch of memory varies widely.
+            rounds = [
+                (
+                    prim_times(arguments.prim, subject, Path(name), *settings),
+                    runtime_times(subject, *settings),
+                )
+                for _ in range(5)
+            ]
+            figures = zip(*np.min(rounds, axis=0), strict=True)
+            print(f"| {title} |", *(f"{a:.1f} | {b:.1f} | {a / b:.2f} |" for a, b in figures))
 
 
 if __name__ == "__main__":
