@@ -20,7 +20,8 @@ constexpr int pieces_needed = 8;
 // Bits [place * width, (place + 1) * width) of the fraction, as a whole number.
 double piece_of_two_over_pi(int place, int width) {
   double piece = 0;
-  for (size_t bit = place * width; bit < static_cast<size_t>((place + 1) * width); ++bit) {
+  const size_t first = static_cast<size_t>(place) * width;
+  for (size_t bit = first; bit < first + width; ++bit) {
     const char letter = bit / 4 < two_over_pi.size() ? two_over_pi[bit / 4] : '0';
     piece = 2 * piece + (((letter <= '9' ? letter - '0' : letter - 'A' + 10) >> (3 - bit % 4)) & 1);
   }

@@ -61,10 +61,9 @@ def test_each_elementwise_primitive_keeps_its_special_values(dtype, tmp_path):
     assert_exports(traced(each, inputs), inputs, tmp_path, 20 * np.finfo(dtype).eps if is_float else 0, 1e-36)
 
 
-# The fallback of a running product gives NaN for an infinite factor.
 STRUCTURAL = {
     "sort": lambda x: [*ops.sort(x, 0), *ops.sort(x, 1, descending=True)],
-    "scans": lambda x: [ops.cumprod(ops.clamp(x, max=20), 0), ops.cumsum(x, 1), *ops.cummax(x, 1)],
+    "scans": lambda x: [ops.cumprod(x, 0), ops.cumsum(x, 1), *ops.cummax(x, 1)],
     "extremes": lambda x: [ops.amax(x, 0), ops.amin(x, 1), ops.sum(x, 1), ops.argmax(x, 1)],
     "moves": lambda x: [
         ops.roll(x, 2, 0),
@@ -125,3 +124,15 @@ def test_a_composite_that_onnx_has_is_written_as_that_op(op, tmp_path):
     assert op in assert_exports(model, inputs, tmp_path)
     # TopK is also what the primitive argsort is written as.
     assert op not in assert_exports(model.decompose(), inputs, tmp_path) - {"TopK"}
+
+
+def test_a_linear_scan_meets_infinities_and_overflow_as_its_recurrence_does(tmp_path):
+    rng = np.random.default_rng(0)
+    numbers = np.array([0, 1, -1, 2, -0.5, np.inf, -np.inf, np.nan], "f")
+    odds = np.array([1, 4, 4, 4, 4, 1, 1, 0.2])
+    x, t = rng.choice(numbers, (2, 9, 2000), p=odds / odds.sum())
+    x[:, :2], t[:, :2] = 1e30, 0
+    t[0, 1] = 1
+    types = dict.fromkeys("xt", ("f32", x.shape))
+    model = pc.Model.trace(lambda x, t: ops.linear_scan(x, t, 0), types)
+    assert_exports(model, {"x": x, "t": t}, tmp_path, 0, 0)
