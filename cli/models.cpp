@@ -18,6 +18,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// NAME=FILE. Both may hold '=', so the file is the longest that exists.
+std::pair<std::string, std::string> name_and_file(const std::string& word) {
+  std::error_code ignored;
+  for (size_t cut = word.find('=', 1); cut != std::string::npos; cut = word.find('=', cut + 1)) {
+    if (fs::is_regular_file(word.substr(cut + 1), ignored))
+      return {std::string(trim(std::string_view(word).substr(0, cut))), word.substr(cut + 1)};
+  }
+  return split_assignment(word, "--input");
+}
+
 LoadOptions load_options(const Arguments& arguments) {
   LoadOptions options;
   for (const std::string& word : arguments.shapes) {
@@ -26,7 +36,7 @@ LoadOptions load_options(const Arguments& arguments) {
       fail("--shape gives {} twice", prim::quoted(name));
   }
   for (const std::string& word : arguments.inputs) {
-    const auto [name, file] = split_assignment(word, "--input");
+    const auto [name, file] = name_and_file(word);
     if (!options.values.emplace(name, load_npy(file)).second)
       fail("--input gives {} twice", prim::quoted(name));
   }

@@ -66,6 +66,45 @@ std::vector<FileContent> parameter_files(const Model& model, const std::string& 
   return files;
 }
 
+// Those that the program at this path names, if there is one.
+std::set<std::string> parameter_files_of(const fs::path& file) {
+  std::set<std::string> names;
+  try {
+    const json::Document old(read_bytes(file, limits::program_bytes).bytes);
+    for (const program::ParameterFile& named : program::parameter_files(old.root())) names.insert(named.name);
+  } catch (const Error&) {
+    return {};  // what was there was no program
+  }
+  return names;
+}
+
+// A model that was renamed still names the data file of its old name, which a new model of that name would
+// take. `mention` is how a model of this format spells the data file's name.
+void require_unclaimed(const fs::path& file, const std::string& data_name, std::string_view mention) {
+  const fs::path folder = fs::absolute(file).parent_path();
+  if (fs::exists(file) || !fs::exists(folder / data_name)) return;
+  std::error_code ignored;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
+    const fs::path& other = entry.path();
+    if (extension_of(other) != extension_of(file)) continue;
+    try {
+      if (read_bytes(other, limits::program_bytes).bytes.find(mention) == std::string_view::npos) continue;
+    } catch (const Error&) {
+      continue;  // it cannot be loaded either
+    }
+    fail("saving would overwrite {}, which holds the parameters of {}", prim::quoted(data_name),
+         prim::quoted(other.filename().string()));
+  }
+}
+
+// How protobuf writes the entry of a tensor's external data that names its file.
+std::string location_entry(const std::string& name) {
+  std::string entry = "location\x12";
+  size_t length = name.size();
+  for (; length >= 0x80; length >>= 7) entry += static_cast<char>(length | 0x80);
+  return entry + static_cast<char>(length) + name;
+}
+
 // The parameter files of an earlier program at this path which the new one will not replace. Those under
 // another stem may belong to the program that it was copied from.
 std::vector<fs::path> left_over(const fs::path& file, const std::vector<FileContent>& data) {
@@ -73,17 +112,11 @@ std::vector<fs::path> left_over(const fs::path& file, const std::vector<FileCont
   std::set<std::string> candidates{stem + std::string(parameter_extension)};
   for (int i = 0; i < 1024; ++i) candidates.insert(fmt::format("{}.{}{}", stem, i, parameter_extension));
   for (const FileContent& replaced : data) candidates.erase(replaced.name);
+  std::erase_if(candidates, [&](const std::string& name) { return !fs::exists(file.parent_path() / name); });
+  if (candidates.empty()) return {};
   std::vector<fs::path> found;
-  try {
-    std::erase_if(candidates,
-                  [&](const std::string& name) { return !fs::exists(file.parent_path() / name); });
-    if (candidates.empty()) return {};
-    const json::Document old(read_bytes(file, limits::program_bytes).bytes);
-    for (const program::ParameterFile& named : program::parameter_files(old.root())) {
-      if (candidates.contains(named.name)) found.push_back(file.parent_path() / named.name);
-    }
-  } catch (const Error&) {
-    return {};  // what was there was no program
+  for (const std::string& name : parameter_files_of(file)) {
+    if (candidates.contains(name)) found.push_back(file.parent_path() / name);
   }
   return found;
 }
@@ -93,8 +126,9 @@ void save_program(const Model& model, const fs::path& file, const SaveOptions& o
   std::vector<program::ParameterFile> listed;
   for (const FileContent& content : data) {
     if (const fs::path path = file.parent_path() / content.name;
-        is_foreign_safetensors(path) && !fs::exists(file))
+        is_foreign_safetensors(path) && !parameter_files_of(file).contains(content.name))
       fail("saving would overwrite {}, which primcheck did not write", prim::quoted(path.string()));
+    require_unclaimed(file, content.name, json::literal(content.name));
     uint32_t crc = 0;
     for (const std::string_view piece : content.pieces) crc = crc32(piece, crc);
     listed.push_back({content.name, crc});
@@ -166,7 +200,9 @@ void save_model(const Model& model, const fs::path& given, const SaveOptions& op
   const ModelFunction& function = model.function(options.function);
   save_files(file, [&](const std::string& suffix) {
     if (extension == ".mlir") return ModelFiles{stablehlo_content(model, function)};
-    return save_onnx(model, function, file.filename().string() + ".data" + suffix);
+    ModelFiles files = save_onnx(model, function, file.filename().string() + ".data" + suffix);
+    for (const FileContent& data : files.data) require_unclaimed(file, data.name, location_entry(data.name));
+    return files;
   });
 }
 

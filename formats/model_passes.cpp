@@ -20,6 +20,14 @@ Target keeping_opaque(const Model& model, Target target) {
   return target;
 }
 
+std::string fixed_key(const std::string& input) { return "fixed." + input; }
+
+std::string elements_of(const Tensor& tensor) {
+  std::vector<std::string> numbers;
+  for (const double number : tensor.values()) numbers.push_back(fmt::format("{}", number));
+  return "[" + join(numbers, ", ") + "]";
+}
+
 // A mismatch goes back to the last star, and lets it take one more letter.
 bool matches(std::string_view pattern, std::string_view name) {
   size_t place = 0, star = std::string_view::npos, resumed = 0;
@@ -164,6 +172,20 @@ Model with_shapes(Model model, const std::map<std::string, Extents, std::less<>>
     if (std::ranges::count(names, name) == 0) throw unknown_name("input", name, names);
   }
   return model;
+}
+
+void note_fixed_input(Model& model, const std::string& name, const Tensor& value) {
+  model.metadata[fixed_key(name)] = elements_of(value);
+}
+
+void require_as_fixed(const Model& model, const std::string& name, const Tensor& value) {
+  const auto fixed = model.metadata.find(fixed_key(name));
+  if (fixed == model.metadata.end() || fixed->second == elements_of(value)) return;
+  fail(
+      "the input {} sets a shape, an axis or a branch, and the model was fixed to its value {}; load the "
+      "original "
+      "with the new value",
+      prim::quoted(name), fixed->second);
 }
 
 void require_understood(const Model& model, const ModelFunction& function) {

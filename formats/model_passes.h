@@ -40,4 +40,8 @@ Graph without_origins(Graph graph);
 // "main(x: f32[n, 4]) -> (y: f32[n, 2])"
 std::string signature_of(const Model& model, const ModelFunction& function);
 
+// A reader that has folded an input's value into the model notes it, so that a run on another is refused.
+void note_fixed_input(Model& model, const std::string& name, const Tensor& value);
+void require_as_fixed(const Model& model, const std::string& name, const Tensor& value);
+
 }  // namespace prim

@@ -51,6 +51,7 @@ std::vector<Tensor> arguments_for(const Model& model, const ModelFunction& funct
     }
     if (found->second.dtype != type.dtype)
       fail("{} is {}, but the model takes {}", name, name_of(found->second.dtype), to_string(type));
+    if (is_given(i)) require_as_fixed(model, name, found->second);
     arguments.push_back(found->second);
   }
   return arguments;

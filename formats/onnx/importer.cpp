@@ -121,7 +121,9 @@ DType supported_dtype(int64_t element) {
 
 Scope::Scope(const Model& model, Scope* parent)
     : builder(*model.catalogue),
-      known(model, builder, [this](ValueId id) { return known_input(id); }),
+      relied_on(parent == nullptr ? std::make_shared<std::set<std::string>>() : parent->relied_on),
+      known(
+          model, builder, [this](ValueId id) { return known_input(id); }, *relied_on),
       parent(parent) {}
 
 Value Scope::local(Value value) {
@@ -136,11 +138,11 @@ Value Scope::local(Value value) {
 }
 
 Known Scope::known_input(ValueId id) {
-  if (captured.contains(id)) return parent->known(captured[id]);
-  if (constants.contains(id)) return known_from(constants[id], false);
-  if (given.contains(id)) return known_from(given[id], true);
+  if (captured.contains(id)) return parent->known.peek(captured[id]);
+  if (constants.contains(id)) return known_from(constants[id]);
   const Graph& graph = builder.graph();
   const size_t place = std::ranges::find(graph.inputs, id) - graph.inputs.begin();
+  if (given.contains(id)) return known_from(given[id], {graph.input_names[place]});
   return {.obstacle = Known::input, .culprit = parent == nullptr ? graph.input_names[place] : ""};
 }
 
@@ -152,6 +154,18 @@ void Importer::spend() {
 }
 
 Value Importer::constant(Scope& scope, const Tensor& tensor, const std::string& name, bool trainable) {
+  // A value that replaces an initializer is an input, so that it also holds where it sets a shape or a bound.
+  if (const auto given = options.values.find(name); options.to_run && trainable && &scope == &root_ &&
+                                                    given != options.values.end() &&
+                                                    names_.insert(name).second) {
+    const TensorType type{tensor.dtype, Shape::of(tensor.sizes)};
+    if (const TensorType held{given->second.dtype, Shape::of(given->second.sizes)}; held != type)
+      fail("the parameter {} is {}, but the model takes it as {}", prim::quoted(name), to_string(held),
+           to_string(type));
+    const Value input = root_.builder.input(name, type);
+    root_.given[input.id()] = given->second;
+    return input;
+  }
   if (tensor.count() == 0) return full(scope.builder, {tensor.dtype, Shape::of(tensor.sizes)}, 0);
   if (tensor.count() == 1 && !(trainable && is_float(tensor.dtype) && !options.to_run)) {
     const double number = load_element(tensor.dtype, tensor.data);
@@ -263,6 +277,7 @@ Model Importer::finish(const Values& outputs) {
   for_each_node(function.graph, [&](const Node& node) { ops.insert(node.op); });
   std::erase_if(model.opaque_ops, [&](const auto& entry) { return !ops.contains(entry.first); });
   for (const auto& [key, value] : file.metadata) model.metadata[property_key + key] = value;
+  for (const std::string& name : *root_.relied_on) note_fixed_input(model, name, options.values.at(name));
   model.functions.push_back(std::move(function));
   return std::move(model);
 }

@@ -45,6 +45,7 @@ class Scope {
   Value local(Value value);
 
   Builder builder;
+  std::shared_ptr<std::set<std::string>> relied_on;  // of the whole model: see Evaluator
   Evaluator known;
   Scope* parent;
   std::map<ValueId, Tensor> constants, given;  // by input

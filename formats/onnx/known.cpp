@@ -227,9 +227,9 @@ class Step {
 
 }  // namespace
 
-Known known_from(const Tensor& tensor, bool given) {
+Known known_from(const Tensor& tensor, std::set<std::string> given) {
   if (tensor.count() > most_elements) return {.obstacle = Known::data};
-  Known known{.given = given};
+  Known known{.given = std::move(given)};
   for (const int64_t at : offsets(tensor.sizes, tensor.strides)) {
     int64_t exact = 0;
     if (tensor.dtype == DType::i64) std::memcpy(&exact, tensor.address(at), sizeof exact);
@@ -269,13 +269,13 @@ std::optional<ValueId> Evaluator::advance(ValueId id) {
   if (!node.regions.empty() || model_.find_opaque(*node.op) != nullptr)
     return settle({.obstacle = Known::data});
   std::vector<const Elements*> operands;
-  bool given = false;
+  std::set<std::string> given;
   for (const ValueId operand : node.operands) {
     const auto found = known_.find(operand);
     if (found == known_.end()) return operand;
     if (found->second.obstacle != Known::none) return settle(found->second);
     operands.push_back(&found->second.elements);
-    given |= found->second.given;
+    given.insert(found->second.given.begin(), found->second.given.end());
   }
   if (!node.op->is_primitive()) {
     const Values results = apply_rule(*node.op, builder_.values(node.operands), node.attributes);
@@ -292,6 +292,12 @@ std::optional<ValueId> Evaluator::advance(ValueId id) {
 }
 
 const Known& Evaluator::operator()(Value value) {
+  const Known& known = peek(value);
+  relied_on_.insert(known.given.begin(), known.given.end());
+  return known;
+}
+
+const Known& Evaluator::peek(Value value) {
   for (std::vector<ValueId> pending{value.id()}; !pending.empty();) {
     const auto needed = known_.contains(pending.back()) ? std::nullopt : advance(pending.back());
     needed ? pending.push_back(*needed) : pending.pop_back();
@@ -306,8 +312,9 @@ std::optional<double> Evaluator::constant(Value value) {
   if (const Node* node = producer(value); node != nullptr && is(*node->op, Primitive::constant))
     return element(value.dtype(), node->attributes.get<Real>("value").to_double()).number;
   if (value.shape().count() != 1) return std::nullopt;
-  const Known& known = (*this)(value);
-  if (known.obstacle != Known::none || known.given || known.elements[0].is_symbolic()) return std::nullopt;
+  const Known& known = peek(value);
+  if (known.obstacle != Known::none || !known.given.empty() || known.elements[0].is_symbolic())
+    return std::nullopt;
   return known.elements[0].number;
 }
 

@@ -7,6 +7,8 @@ import pytest
 from onnx import TensorProto, helper, numpy_helper
 from onnx_support import RefusedError, assert_close, forgetful, op_types, prim, run, runtime
 
+import primcheck as pc
+
 
 def parsed(text, opset=18):
     return onnx.parser.parse_model(f'<ir_version: 10, opset_import: ["" : {opset}, "my" : 1]>\n{text}')
@@ -387,3 +389,49 @@ def test_no_damage_to_a_file_ends_the_command_in_any_other_way(saved, tmp_path):
             assert "internal error" not in str(error)
             refused += 1
     assert refused > 50
+
+
+def test_an_input_replaces_an_initializer_in_all_its_uses(saved, tmp_path):
+    file = saved(
+        """g (float[6] x) => (float[a, b] y, int64[2] z) <int64[2] shape = {2, 3}, float scale = {2}> {
+            scaled = Mul(x, scale)
+            y = Reshape(scaled, shape)
+            z = Neg(shape)
+        }"""
+    )
+    x = normal(6)
+    y, z = run(file, {"x": x, "shape": np.array([3, 2]), "scale": np.float32(4)}, tmp_path)
+    assert_close([y, z], [4 * x.reshape(3, 2), np.array([-3, -2])])
+    with pytest.raises(RefusedError, match=r"the parameter 'scale' is f32\[6\]"):
+        run(file, {"x": x, "scale": x}, tmp_path)
+
+
+def test_a_save_spares_the_external_data_of_a_renamed_model(tmp_path):
+    model = pc.Model.trace(lambda x, w: x * w, {"x": ("f32", (1000,))}, {"w": normal(1000)})
+    model.save(tmp_path / "model.onnx", external_data=True)
+    (tmp_path / "model.onnx").rename(tmp_path / "earlier.onnx")
+    with pytest.raises(RefusedError, match=r"holds the parameters of 'earlier\.onnx'"):
+        prim("grad", tmp_path / "earlier.onnx", "-o", tmp_path / "model.onnx", "--external-data")
+
+
+def test_an_input_may_have_an_equals_sign_in_its_name(saved, tmp_path):
+    model = parsed("g (float[2] x) => (float[2] y) { y = Neg(x) }")
+    model.graph.input[0].name = model.graph.node[0].input[0] = "a=b"
+    (tmp_path / "c=d").mkdir()
+    assert_close(run(saved(model), {"a=b": normal(2)}, tmp_path / "c=d"), [-normal(2)])
+
+
+def test_a_model_that_was_fixed_to_an_axis_refuses_another(saved, tmp_path):
+    file = saved(
+        """g (float[2, 2] x, int64[1] axes, float top) => (float[a] y) {
+            sums = ReduceSum<keepdims = 0>(x, axes)
+            y = Clip(sums, , top)
+        }"""
+    )
+    x = normal(2, 2)
+    model = pc.load(file, inputs={"x": x, "axes": np.array([1]), "top": np.array(0, "f")})
+    model.save(tmp_path / "fixed.json")
+    for each in model, pc.load(tmp_path / "fixed.json"):
+        assert_close(each.run(x=2 * x, axes=np.array([1]), top=np.array(99, "f")), [2 * x.sum(1)])
+        with pytest.raises(pc.Error, match=r"'axes'.* fixed to its value \[1\]"):
+            each.run(x=x, axes=np.array([0]), top=np.array(0, "f"))

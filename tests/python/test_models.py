@@ -389,3 +389,23 @@ def test_random_damage_is_refused_or_harmless(tmp_path):
         except pc.Error:
             refused += 1
     assert refused > 200
+
+
+def test_a_save_spares_the_parameters_of_a_renamed_program(tmp_path):
+    traced().save(tmp_path / "model.json")
+    (tmp_path / "model.json").rename(tmp_path / "earlier.json")
+    before = files_in(tmp_path)
+    with pytest.raises(pc.Error, match=r"holds the parameters of 'earlier\.json'"):
+        traced(2 * W).save(tmp_path / "model.json")
+    assert files_in(tmp_path) == before
+    (tmp_path / "earlier.json").unlink()
+    traced(2 * W).save(tmp_path / "model.json")
+
+
+def test_a_save_over_other_json_spares_the_safetensors_beside_it(tmp_path):
+    foreign = (2).to_bytes(8, "little") + b"{}"
+    (tmp_path / "model.safetensors").write_bytes(foreign)
+    (tmp_path / "model.json").write_text("{}")
+    with pytest.raises(pc.Error, match="did not write"):
+        traced().save(tmp_path / "model.json")
+    assert (tmp_path / "model.safetensors").read_bytes() == foreign
