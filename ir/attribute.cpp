@@ -25,26 +25,34 @@ std::string to_string(const Attribute& attribute) {
       attribute);
 }
 
+Attributes::Attributes(std::initializer_list<Entry> entries) {
+  if (entries.size() > 0) entries_ = std::make_shared<std::vector<Entry>>(entries);
+}
+
 const Attribute* Attributes::find(std::string_view name) const {
-  const auto found = std::ranges::find(entries_, name, &Entry::first);
-  return found == entries_.end() ? nullptr : &found->second;
+  const Entry* found = std::ranges::find(begin(), end(), name, &Entry::first);
+  return found == end() ? nullptr : &found->second;
 }
 
 void Attributes::set(std::string_view name, Attribute value) {
-  const auto found = std::ranges::find(entries_, name, &Entry::first);
-  if (found == entries_.end()) {
-    entries_.emplace_back(name, std::move(value));
+  // The name may be one of the old entries'.
+  const auto old = entries_.use_count() == 1
+                       ? nullptr
+                       : std::exchange(entries_, std::make_shared<std::vector<Entry>>(begin(), end()));
+  const auto found = std::ranges::find(*entries_, name, &Entry::first);
+  if (found == entries_->end()) {
+    entries_->emplace_back(name, std::move(value));
   } else {
     found->second = std::move(value);
   }
 }
 
 bool Attributes::operator==(const Attributes& other) const {
-  return std::ranges::equal(entries_, other.entries_, [](const Entry& a, const Entry& b) {
-    const auto* x = std::get_if<double>(&a.second);
-    const auto* y = std::get_if<double>(&b.second);
-    return x != nullptr && y != nullptr ? a.first == b.first && Real(*x) == Real(*y) : a == b;
-  });
+  return entries_ == other.entries_ || std::ranges::equal(*this, other, [](const Entry& a, const Entry& b) {
+           const auto* x = std::get_if<double>(&a.second);
+           const auto* y = std::get_if<double>(&b.second);
+           return x != nullptr && y != nullptr ? a.first == b.first && Real(*x) == Real(*y) : a == b;
+         });
 }
 
 void Attributes::refuse(std::string_view name) {

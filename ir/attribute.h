@@ -2,6 +2,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,12 +19,13 @@ using Attribute = std::variant<bool, int64_t, double, std::string, std::vector<i
 
 std::string to_string(const Attribute& attribute);
 
+// Copies share their entries until one is set: the many nodes that a rule is lowered to have the same few.
 class Attributes {
  public:
   using Entry = std::pair<std::string, Attribute>;
 
   Attributes() = default;
-  Attributes(std::initializer_list<Entry> entries) : entries_(entries) {}
+  Attributes(std::initializer_list<Entry> entries);
 
   const Attribute* find(std::string_view name) const;
   void set(std::string_view name, Attribute value);
@@ -38,15 +40,15 @@ class Attributes {
   int64_t integer(std::string_view name) const { return get<int64_t>(name); }
   const std::string& text(std::string_view name) const { return get<std::string>(name); }
 
-  bool empty() const { return entries_.empty(); }
-  auto begin() const { return entries_.begin(); }
-  auto end() const { return entries_.end(); }
+  bool empty() const { return begin() == end(); }
+  const Entry* begin() const { return entries_ ? entries_->data() : nullptr; }
+  const Entry* end() const { return entries_ ? entries_->data() + entries_->size() : nullptr; }
   bool operator==(const Attributes& other) const;  // tells -0 from 0
 
  private:
   [[noreturn]] static void refuse(std::string_view name);
 
-  std::vector<Entry> entries_;
+  std::shared_ptr<std::vector<Entry>> entries_;
 };
 
 // "beta=2, threshold=20"

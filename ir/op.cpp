@@ -140,7 +140,7 @@ Attributes complete_attributes(const Op& op, const Attributes& given, DType dtyp
     complete.set(spec.name, in_declared_type(op, spec, value));
   }
   if (op.validate) op.validate(complete);
-  return complete;
+  return complete == given ? given : complete;  // which shares their entries
 }
 
 Attribute parse_attribute(const Op& op, const AttributeSpec& spec, std::string_view text) {

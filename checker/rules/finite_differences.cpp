@@ -49,8 +49,8 @@ bool holds_constant(const Node& node) {
 std::function<Values(const Values&)> holding_constants(const Problem& problem, const Values& point) {
   const bool holds =
       problem.op.form == Form::general && std::ranges::any_of(problem.forward_graph()->nodes, holds_constant);
-  const auto at = [holds, graph = problem.graph(Quantity::value),
-                   held = std::make_shared<std::map<const Node*, Values>>()](const Values& inputs) {
+  auto at = [holds, graph = problem.graph(Quantity::value),
+             held = std::make_shared<std::map<const Node*, Values>>()](const Values& inputs) {
     Builder& builder = inputs[0].builder();
     return replay(builder, *graph, inputs, [&](const Node& node, const Values& operands) {
       const Values results = builder.emit(*node.op, operands, node.attributes);

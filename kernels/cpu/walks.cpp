@@ -19,7 +19,7 @@ class Walker {
   static void each(const Axes& axes, const Body& shared, int64_t cost) {
     in_parallel(axes.count, axes.count * cost, [&](int64_t first, int64_t last) {
       // Copies that no store can alias stay in registers.
-      const Body body = shared;
+      const Body body = shared;  // NOLINT(performance-unnecessary-copy-initialization)
       const Axes::Axis inner = axes.inner();
       while (first < last) {
         int64_t offsets[Body::operands];

@@ -1,5 +1,6 @@
 #include "checking.h"
 #include "compile.h"
+#include "models.h"
 #include "ops.h"
 #include "prim/ir/error.h"
 #include "subject.h"
@@ -21,4 +22,5 @@ NB_MODULE(_core, module) {
   bind_checking(module);
   bind_compile(module);
   bind_targets(module);
+  bind_models(module);
 }

@@ -7,7 +7,6 @@
 #include <nanobind/stl/variant.h>
 #include <nanobind/stl/vector.h>
 
-#include "models.h"
 #include "prim/checker/request.h"
 #include "prim/composite_rules/decompose.h"
 #include "prim/composite_rules/target.h"
@@ -222,7 +221,6 @@ void bind_targets(nb::module_& module) {
                return to_stablehlo(builtin_catalogue(), graph, {{sizes.begin(), sizes.end()}, keep});
              });
   bind_backends(module);
-  bind_models(module);
 }
 
 }  // namespace prim::python

@@ -62,6 +62,7 @@ struct Group {
   template <class Stored>
   PRIM_INLINE void write(const Block& block, int64_t first) const {
     const auto write_all = [&](bool stream) PRIM_LAMBDA {
+      // NOLINTNEXTLINE(bugprone-sizeof-expression): the two types may be the same
       each<sizeof(T) / sizeof(Stored)>([&](int k, int v) PRIM_LAMBDA {
         values[k][v].store(reinterpret_cast<T*>(output_at<Stored>(block, k, first + v * V::width)), stream);
       });
