@@ -81,7 +81,7 @@ Document::Document(std::string_view source) {
 View Document::root() const { return {*this, 0}; }
 
 const Document::Entry& View::entry(Document::Kind kind, const char* name) const {
-  if (entry().kind != kind) refuse(std::string("must be ") + name);
+  if (entry().kind != kind) refuse(fmt::format("must be {}", name));
   return entry();
 }
 

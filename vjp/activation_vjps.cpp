@@ -16,7 +16,7 @@ Value swish_slope(Value x) { return sigmoid(x) + within_tails(x) * sigmoid_slope
 
 Value gelu_slope(Value x) {
   const Value t = within_tails(x);
-  return normal_cdf(t) + t * exp(square(t) * -0.5) * (1 / (constants::sqrt2() * constants::sqrt_pi()));
+  return normal_cdf(x) + t * exp(square(t) * -0.5) * (1 / (constants::sqrt2() * constants::sqrt_pi()));
 }
 
 Value gelu_tanh_slope(Value x) {

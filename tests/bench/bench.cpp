@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "prim/backends/compiler/compiler.h"
 #include "prim/checker/builtin.h"
 #include "prim/ir/error.h"
 #include "prim/vjp/derivatives.h"
@@ -34,12 +35,15 @@ BenchReport specimen(double fused_seconds, std::string kernel) {
 TEST_CASE("each subject is timed forward and backward, with the bytes that must move", "[bench]") {
   const BenchReport report = bench_builtin(
       {.ops = {"rms_norm"}, .dtypes = {DType::bf16}, .attributes = {"eps=0.5"}, .shapes = {{4, 32}}});
-  REQUIRE(report.timings.size() == 4);
-  for (size_t i = 0; i < 4; ++i) {
+  std::vector<std::string> subjects{"fused", "decomposed"};
+  if (compiler_obstacle(Device::cpu).empty()) subjects.insert(subjects.begin() + 1, "compiled");
+  const size_t count = subjects.size();
+  REQUIRE(report.timings.size() == 2 * count);
+  for (size_t i = 0; i < 2 * count; ++i) {
     const Timing& timing = report.timings[i];
-    CHECK(timing.subject == (i % 2 == 0 ? "fused" : "decomposed"));
-    CHECK(timing.order == (i < 2 ? 0 : 1));
-    CHECK(timing.bytes == 2 * (i < 2 ? 2 * 128 + 32 : 3 * 128 + 2 * 32));
+    CHECK(timing.subject == subjects[i % count]);
+    CHECK(timing.order == (i < count ? 0 : 1));
+    CHECK(timing.bytes == 2 * (i < count ? 2 * 128 + 32 : 3 * 128 + 2 * 32));
     CHECK_THAT(timing.attributes, mentions("eps=0.5"));
   }
   CHECK(to_json(bench_from_json(to_json(report))) == to_json(report));
