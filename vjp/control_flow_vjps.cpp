@@ -64,18 +64,40 @@ Values conditional_vjp(const Node& node, const Values& operands, const Values& c
   return joined({{Value()}, spread(slopes, wanted)});
 }
 
+// By carried value: whether it has a cotangent, or leads through floats to one that has in a later turn. The
+// others must be left out and not given zeros, which an infinite slope would turn into NaN: a residual norm
+// that only the condition reads has one where it reaches 0.
+Flags leading_to(const Graph& body, const Values& cotangents) {
+  Flags leads(body.types.size(), false), found;
+  for (const Value cotangent : cotangents) found.push_back(cotangent.exists());
+  found.resize(body.outputs.size(), false);
+  for (Flags before; before != found;) {
+    before = found;
+    for (size_t i = 0; i < found.size(); ++i) leads[body.outputs[i]] = leads[body.outputs[i]] || found[i];
+    for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {
+      if (is(*node->op, Primitive::stop_gradient) ||
+          std::ranges::none_of(node->results, [&](ValueId id) { return leads[id]; }))
+        continue;
+      for (const ValueId id : node->operands) leads[id] = is_float(body.types[id].dtype);
+    }
+    for (size_t i = 0; i < found.size(); ++i) found[i] = found[i] || leads[body.inputs[i]];
+  }
+  return found;
+}
+
 // A loop's turns are undone last first, and each needs the values that it began with. Those are not stored,
 // since no shape may depend on the number of turns. They are found again from `levels` checkpoints: the turns
 // are cut into b stretches, each of those into b, and so on, with b^levels >= n. That takes about n b levels
 // / 2 more turns.
 class LoopGradient {
  public:
-  LoopGradient(const Node& node, const Values& operands, Flags wanted)
+  LoopGradient(const Node& node, const Values& operands, const Values& cotangents, Flags wanted)
       : test_(*node.regions[0]),
         body_(*node.regions[1]),
         carried_(node.results.size()),
         flows_(std::move(wanted)) {
-    for (size_t i = 0; i < carried_; ++i) flows_[i] = is_float(operands[i].dtype());
+    const Flags leads = leading_to(body_, cotangents);
+    for (size_t i = 0; i < carried_; ++i) flows_[i] = leads[i] && is_float(operands[i].dtype());
   }
 
   Values run(const Values& operands, Values cotangents) const {
@@ -155,7 +177,7 @@ class LoopGradient {
 Values control_flow_vjp(const Node& node, const Values& operands, const Values& cotangents,
                         const Flags& wanted) {
   if (is(*node.op, Primitive::conditional)) return conditional_vjp(node, operands, cotangents, wanted);
-  return LoopGradient(node, operands, wanted).run(operands, cotangents);
+  return LoopGradient(node, operands, cotangents, wanted).run(operands, cotangents);
 }
 
 }  // namespace prim

@@ -409,3 +409,15 @@ def test_a_save_over_other_json_spares_the_safetensors_beside_it(tmp_path):
     with pytest.raises(pc.Error, match="did not write"):
         traced().save(tmp_path / "model.json")
     assert (tmp_path / "model.safetensors").read_bytes() == foreign
+
+
+def test_a_residual_that_only_ends_a_loop_puts_no_nan_in_its_gradient():
+    def settle(x):
+        def turn(now, coming, _):
+            return coming, x * x, ops.sqrt(ops.sum((coming - now) * (coming - now)))
+
+        return pc.while_loop(lambda now, coming, residual: residual > 0, turn, (x, x * 2, ops.sum(x)))[0]
+
+    x = np.array([3, 5], "f")
+    gradient = pc.Model.trace(settle, {"x": ("f32", (2,))}).grad()
+    np.testing.assert_array_equal(gradient.run(x=x, grad_y=np.ones_like(x))[0], 2 * x)
