@@ -109,7 +109,8 @@ class Fuser {
       // constant base.
       const bool alone = members.size() == 1;
       const Node& first = graph_.nodes[members[0]];
-      nodes.push_back(alone && !is(*first.op, Primitive::pow) ? first : fusion_of(members));
+      const bool is_power = role(members[0]) == Role::map && is(*first.op, Primitive::pow);
+      nodes.push_back(alone && !is_power ? first : fusion_of(members));
       const auto cut =
           members.end() - (!alone && has_too_many_arguments(nodes.back()) ? std::ssize(members) / 2 : 0);
       smaller.emplace_back(members.begin(), cut);

@@ -188,3 +188,19 @@ TEST_CASE("a function of arrays is compiled with its gradients, to any order and
   CHECK(both.call({&weight, 1})[1].values() == std::vector<double>{1, 100});
   CHECK_THROWS_WITH(both(weight), mentions("2 results"));
 }
+
+TEST_CASE("a power alone is right, whether or not the instruction set lets it be compiled") {
+  if (!has_llvm()) return;
+  on_each_instruction_set([](uint64_t /*first*/) {
+    for (const DType dtype : float_dtypes) {
+      const TensorType type{dtype, {2}};
+      const Graph graph = graph_of(builtin_catalogue(), builtin_catalogue().at("exp2"), {&type, 1});
+      const Tensor x = Tensor::of(dtype, {2}, std::vector{3.0, -1.0});
+      CHECK(results_of(*prepare(builtin_catalogue(), graph, Compiler()), graph, {x})[0].values() ==
+            std::vector{8.0, 0.5});
+      const std::vector types{type, type};
+      const Graph power = graph_of(builtin_catalogue(), builtin_catalogue().at("pow"), types);
+      CHECK(results_of(*Compiler().compile(power), power, {x, x})[0].values() == std::vector{27.0, -1.0});
+    }
+  });
+}
