@@ -44,7 +44,11 @@ void Crew::perform(std::vector<Task>& tasks, const std::function<void(double)>& 
   const auto stage = [](const Task& task) {
     return task.job.probe == Probe::exhaustive || task.job.probe == Probe::past_32_bits ? 2 : 0;
   };
-  const auto turn = [&](const Task& task) { return stage(task) + (task.job.alone ? 1 : 0); };
+  // Trial attributes come after the user's, so that a subject which keeps the first that it sees is right
+  // with those.
+  const auto turn = [&](const Task& task) {
+    return 2 * (stage(task) + (task.job.alone ? 1 : 0)) + (task.accounts[0]->varied ? 1 : 0);
+  };
   std::ranges::stable_sort(tasks, {}, turn);
   std::atomic<size_t> done = 0;
   for (auto first = tasks.begin(); first != tasks.end();) {
