@@ -67,7 +67,8 @@ std::vector<Job> jobs_for(const Catalogue& catalogue, const Op& op, const Attrib
   } else if (op.form == Form::rowwise) {
     append(row_cases(op, attributes, source, effort));
   } else if (op.form == Form::elementwise && effort.shapes.empty() && effort.broadcasts) {
-    append(broadcast_cases(op, source));
+    // Each broadcast is a graph of its own. Where many ops share a run, the higher orders take one dtype.
+    if (effort.dense || order <= 1 || dtype == effort.usual_dtype()) append(broadcast_cases(op, source));
   }
   if (op.form != Form::general && effort.optional_inputs &&
       (effort.dense || (order <= 1 && dtype == effort.usual_dtype())))
