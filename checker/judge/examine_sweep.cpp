@@ -2,6 +2,7 @@
 // nearly all of them. The rest are gathered up and given a full ruling together.
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 
 #include "prim/backends/reference/plan.h"
 #include "prim/checker/bounds/radius.h"
@@ -107,22 +108,37 @@ class SweepExaminer {
     inputs_.clear();
     for (size_t port = 0; port < made.inputs.size(); ++port) inputs_.push_back(quick_->input(port, first));
     const double* scale = scales(count);
-    for (size_t party = 0; party < recorders_.size(); ++party) {
-      for (size_t output = 0; output < outputs_[party].size(); ++output) {
-        Party& who = recorders_[party].party;
-        const Tensor& results = outputs_[party][output];
-        widen(slice(results, first, count), got_[party].data());
-        const Screened screened =
-            loops_.screen(got_[party].data(), quick_->output(output, first), zeros.data(), scale,
-                          limits_for(problem_, who.subject, results.dtype), ulps_.data(), count);
-        if (screened.any_suspect) return false;
-        who.tally.note_error(inputs_[leading_input(problem_)][0], screened.worst_ulps);
-      }
+    for (size_t output = 0; output < problem_.outputs.size(); ++output) {
+      if (!agree_with_quick(output, first, count, scale)) return false;
     }
     if (!audited) return true;
     const size_t known = suspects_.size();
     screen_block(made, first, count);
     if (suspects_.size() > known) quick_.reset();
+    return true;
+  }
+
+  // Subjects often give the very same bits, and then one screening serves them. The stricter ones come first.
+  bool agree_with_quick(size_t output, int64_t first, int64_t count, const double* scale) {
+    const std::byte* screened_bits = nullptr;
+    double screened_to = 0, worst = 0;
+    for (size_t party = 0; party < recorders_.size(); ++party) {
+      if (outputs_[party].empty()) continue;
+      Party& who = recorders_[party].party;
+      const Tensor& results = outputs_[party][output];
+      const ScreenLimits limits = limits_for(problem_, who.subject, results.dtype);
+      if (screened_bits == nullptr || limits.ulps < screened_to ||
+          std::memcmp(screened_bits, results.address(first), count * size_of(results.dtype)) != 0) {
+        widen(slice(results, first, count), got_[0].data());
+        const Screened screened = loops_.screen(got_[0].data(), quick_->output(output, first), zeros.data(),
+                                                scale, limits, ulps_.data(), count);
+        if (screened.any_suspect) return false;
+        screened_bits = results.address(first);
+        screened_to = limits.ulps;
+        worst = screened.worst_ulps;
+      }
+      who.tally.note_error(inputs_[leading_input(problem_)][0], worst);
+    }
     return true;
   }
 
