@@ -28,6 +28,7 @@ void vectors(const double* from, double* to, int64_t count) {
 
 template <class Vector, auto function>
 void vectors(const double* a, const double* b, double* to, int64_t count) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the portable vector is one double
   constexpr auto lanes = static_cast<int64_t>(sizeof(Vector) / sizeof(double));
   for (int64_t i = 0; i < count; i += lanes) {
     Vector first, second;
