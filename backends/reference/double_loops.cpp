@@ -15,9 +15,12 @@
 namespace prim::PRIM_ISA {
 namespace {
 
+template <class Vector>
+constexpr int64_t lanes_of = sizeof(Vector) / 8;
+
 template <class Vector, auto function>
 void vectors(const double* from, double* to, int64_t count) {
-  constexpr auto lanes = static_cast<int64_t>(sizeof(Vector) / sizeof(*from));
+  constexpr auto lanes = lanes_of<Vector>;
   for (int64_t i = 0; i < count; i += lanes) {
     Vector lane;
     __builtin_memcpy(&lane, from + i, sizeof lane);
@@ -28,8 +31,7 @@ void vectors(const double* from, double* to, int64_t count) {
 
 template <class Vector, auto function>
 void vectors(const double* a, const double* b, double* to, int64_t count) {
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): the portable vector is one double
-  constexpr auto lanes = static_cast<int64_t>(sizeof(Vector) / sizeof(double));
+  constexpr auto lanes = lanes_of<Vector>;
   for (int64_t i = 0; i < count; i += lanes) {
     Vector first, second;
     __builtin_memcpy(&first, a + i, sizeof first);
