@@ -81,9 +81,8 @@ class InOrder final : public Executable {
 
 bool needs_kernel(const Op& op) {
   using enum Primitive;
-  return std::ranges::none_of(
-      std::array{constant, dimension, iota, broadcast, reshape, transpose, slice, pad, stop_gradient},
-      [&](Primitive primitive) { return is(op, primitive); });
+  return !is_view(op) && std::ranges::none_of(std::array{constant, dimension, iota, pad},
+                                              [&](Primitive primitive) { return is(op, primitive); });
 }
 
 std::string_view name_of(Via via) { return via_names.at(static_cast<size_t>(via)); }

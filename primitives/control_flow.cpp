@@ -79,6 +79,12 @@ Op declare_loop() {
           .infer = loop_types};
 }
 
+Values joined(std::initializer_list<Values> parts) {
+  Values all;
+  for (const Values& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
 std::shared_ptr<const Graph> region_of(const Values& operands, const Body& body) {
   if (operands.empty()) fail("a region needs at least one operand");
   Builder builder(operands[0].builder().catalogue());
@@ -90,15 +96,13 @@ std::shared_ptr<const Graph> region_of(const Values& operands, const Body& body)
 }
 
 Values conditional(Value condition, const Values& operands, const Body& if_true, const Body& if_false) {
-  Values all{condition};
-  all.insert(all.end(), operands.begin(), operands.end());
+  const Values all = joined({{condition}, operands});
   return emit(Primitive::conditional, all, {region_of(operands, if_true), region_of(operands, if_false)});
 }
 
 Values loop(const Values& carried, const Values& fixed, const std::function<Value(const Values&)>& goes_on,
             const Body& step) {
-  Values all = carried;
-  all.insert(all.end(), fixed.begin(), fixed.end());
+  const Values all = joined({carried, fixed});
   const auto body = region_of(all, step);
   if (body->outputs.size() != carried.size())
     fail("while: the body gives {} values, but the loop carries {}", body->outputs.size(), carried.size());

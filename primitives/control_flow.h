@@ -16,6 +16,9 @@ inline bool is_control_flow(const Op& op) {
   return is(op, Primitive::conditional) || is(op, Primitive::loop);
 }
 
+// One list of operands from several.
+Values joined(std::initializer_list<Values> parts);
+
 // Builds a region from the values that stand for the operands.
 using Body = std::function<Values(const Values& operands)>;
 

@@ -8,12 +8,6 @@ namespace {
 
 using Flags = std::vector<bool>;
 
-Values joined(std::initializer_list<Values> parts) {
-  Values all;
-  for (const Values& part : parts) all.insert(all.end(), part.begin(), part.end());
-  return all;
-}
-
 Values chosen(const Values& values, const Flags& flags) {
   Values some;
   for (size_t i = 0; i < values.size(); ++i) {

@@ -28,11 +28,6 @@ Cotangent accumulate(const Cotangent& a, const Cotangent& b) {
   return {a.applied() + b.applied(), a.mask.exists() && b.mask.exists() ? a.mask | b.mask : Value()};
 }
 
-Values joined(Values first, const Values& second) {
-  first.insert(first.end(), second.begin(), second.end());
-  return first;
-}
-
 Values converted(Values values, const std::function<DType(size_t)>& dtype_of) {
   for (size_t i = 0; i < values.size(); ++i) {
     if (values[i].exists()) values[i] = convert(values[i], dtype_of(i));
@@ -111,8 +106,8 @@ class Sweep {
     const Values wide = widened(operands);
     const bool stored = arriving.value.dtype() != compute_type(arriving.value.dtype());
     const Values arguments =
-        joined(joined(widened({arriving.value}), wide),
-               stored ? builder_.emit(*node.op, wide, node.attributes) : builder_.values(node.results));
+        joined({widened({arriving.value}), wide,
+                stored ? builder_.emit(*node.op, wide, node.attributes) : builder_.values(node.results)});
     for (size_t i = 0; i < operands.size(); ++i) {
       const Partial& partial = node.op->partials[i];
       if (!partial.times || !flows_.contains(operands[i].id())) continue;
@@ -134,9 +129,9 @@ class Sweep {
     }
     if (!node.regions.empty() && !op.vjp)
       fail("{}: an op with regions needs a VJP to be differentiated", op.name);
-    if (op.is_primitive()) return op.vjp ? op.vjp(joined(operands, cotangents), node.attributes) : Values{};
+    if (op.is_primitive()) return op.vjp ? op.vjp(joined({operands, cotangents}), node.attributes) : Values{};
     if (const Op* backward = builder_.catalogue().find(backward_name(op))) {
-      return builder_.emit(*backward, joined(operands, cotangents), node.attributes);
+      return builder_.emit(*backward, joined({operands, cotangents}), node.attributes);
     }
     return composite_vjp(op, operands, or_zeros(cotangents, builder_.values(node.results)), node.attributes);
   }
@@ -195,7 +190,7 @@ Values gradients(const Values& outputs, const Values& cotangents, const Values& 
 Values composite_vjp(const Op& op, const Values& operands, const Values& cotangents,
                      const Attributes& attributes) {
   if (op.vjp) {
-    const Values results = op.vjp(widened(joined(operands, cotangents)), attributes);
+    const Values results = op.vjp(widened(joined({operands, cotangents})), attributes);
     if (results.size() != operands.size()) {
       fail("{}: its VJP gives {} gradients for {} inputs", op.name, results.size(), operands.size());
     }

@@ -9,12 +9,6 @@ namespace {
 using arrays::spliced;
 using Types = std::vector<TensorType>;
 
-Values joined(std::initializer_list<Values> parts) {
-  Values all;
-  for (const Values& part : parts) all.insert(all.end(), part.begin(), part.end());
-  return all;
-}
-
 Values part(const Values& all, size_t first, size_t count = SIZE_MAX) {
   const auto begin = all.begin() + static_cast<ptrdiff_t>(first);
   return {begin, begin + static_cast<ptrdiff_t>(std::min(count, all.size() - first))};

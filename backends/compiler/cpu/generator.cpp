@@ -7,6 +7,7 @@
 #include "prim/backends/compiler/fusion.h"
 #include "prim/backends/compiler/kernel_cache.h"
 #include "prim/kernels/axes.h"
+#include "prim/kernels/cpu/loops.h"
 #include "prim/kernels/cpu/parallel.h"
 
 namespace prim::compiler {
@@ -16,7 +17,6 @@ namespace {
 constexpr int most_recomputed = 3;
 // A map's long rows are shared out in pieces of this many elements.
 constexpr int64_t piece_length = 4096;
-constexpr int64_t cache_line = 64;
 
 std::shared_ptr<const void> compiled(const std::string& text, Isa isa) {
   // Never destroyed: LLVM may have gone first.
@@ -113,7 +113,7 @@ class CpuRunner {
   // Streaming starts on a cache line. Gives the number of elements that came before it.
   int64_t run_to_cache_line(CpuKernel kernel, CpuCall call, Workspace& space) const {
     const auto bytes =
-        static_cast<int64_t>(-reinterpret_cast<uintptr_t>(space.starts[first_output_]) % cache_line);
+        static_cast<int64_t>(-reinterpret_cast<uintptr_t>(space.starts[first_output_]) % cpu::cache_line);
     call.columns =
         std::min(call.columns, bytes / static_cast<int64_t>(size_of(ports_[first_output_].stored)));
     kernel(&call);

@@ -4,11 +4,12 @@
 
 #include "prim/backends/compiler/cpu/llvm_lanes.h"
 #include "prim/ir/text.h"
+#include "prim/kernels/cpu/loops.h"
 
 namespace prim::compiler {
 namespace {
 
-constexpr int cache_line = 64;
+using cpu::cache_line;
 // A lane adds up at most this many terms. The stretches of a longer row are then added in f64.
 constexpr int terms_in_stretch = 128;
 
